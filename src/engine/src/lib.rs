@@ -1,0 +1,1 @@
+//! Loads, validates, plans and applies a configuration.

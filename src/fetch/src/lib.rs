@@ -1,0 +1,1 @@
+//! Provider installation, lock files and caches.

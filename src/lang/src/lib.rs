@@ -1,0 +1,1 @@
+//! The module language: syntax, values, expressions, functions and diagnostics.

@@ -1,0 +1,1 @@
+//! Addresses, schemas, state, plans and how they are shown.

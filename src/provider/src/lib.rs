@@ -1,0 +1,1 @@
+//! Provider plugins: processes and protocols 5 and 6.

@@ -1,0 +1,1 @@
+//! The runner API, and one plan or apply from request to result.
