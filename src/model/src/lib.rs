@@ -1,1 +1,11 @@
 //! Addresses, schemas, state, plans and how they are shown.
+//!
+//! Plain data and its formats: nothing here evaluates, starts a process or knows Kubernetes.
+
+pub mod address;
+pub mod event;
+pub mod journal;
+pub mod plan;
+pub mod requirements;
+pub mod schema;
+pub mod state;
