@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use loam_lang::Str;
-use loammodel::address::Mode;
-use loammodel::schema::{Block, FunctionSignature, Schema};
+use loam_model::address::Mode;
+use loam_model::schema::{Block, FunctionSignature, Schema};
 
 #[derive(Debug, Default)]
 pub struct ProviderSchema {
