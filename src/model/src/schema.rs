@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use loam_lang::{Path, Str, Type, Value};
+use loam_lang::{Path, PathStep, Str, Type, Value};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -112,38 +112,201 @@ impl Attribute {
 impl Block {
     /// The object type of this block's values, with no attribute optional.
     pub fn ty(&self) -> Type {
-        todo!()
+        let attributes =
+            self.attributes.iter().map(|(name, it)| (name.clone(), it.ty.without_optional()));
+        let blocks = self.blocks.iter().map(|(name, block)| (name.clone(), block.ty()));
+        Type::object(attributes.chain(blocks))
     }
 
     /// The value of an empty body: null attributes, and no nested blocks.
     pub fn empty_value(&self) -> Value {
-        todo!()
+        let null = |attribute: &Attribute| Value::null(attribute.ty.without_optional());
+        let attributes = self.attributes.iter().map(|(name, it)| (name.clone(), null(it)));
+        let blocks = self.blocks.iter().map(|(name, block)| (name.clone(), block.empty_value()));
+        Value::object(attributes.chain(blocks))
     }
 
-    /// The paths in `value` that the schema calls sensitive, null ones included.
-    pub fn sensitive_paths(&self, _value: &Value) -> Vec<Path> {
-        todo!()
+    /// The paths in `value` that the schema calls sensitive, null ones included. A set whose
+    /// elements hold such an attribute is sensitive as a whole.
+    pub fn sensitive_paths(&self, value: &Value) -> Vec<Path> {
+        self.paths_where(|attribute| attribute.sensitive, value)
     }
 
     /// The paths in `value` that the schema calls write-only, null ones included.
-    pub fn write_only_paths(&self, _value: &Value) -> Vec<Path> {
-        todo!()
+    pub fn write_only_paths(&self, value: &Value) -> Vec<Path> {
+        self.paths_where(|attribute| attribute.write_only, value)
     }
 
     /// `value` with every write-only attribute null and unmarked.
-    pub fn without_write_only(&self, _value: &Value) -> Value {
-        todo!()
+    pub fn without_write_only(&self, value: &Value) -> Value {
+        if !self.has_attribute(|attribute| attribute.write_only) {
+            return value.clone();
+        }
+        let replace = |step, element: &Value| {
+            let (PathStep::Attribute(name) | PathStep::Key(name)) = step else {
+                return element.clone();
+            };
+            match (self.attributes.get(&name), self.nested(&name)) {
+                (Some(attribute), _) if attribute.write_only => {
+                    Value::null(attribute.ty.without_optional())
+                }
+                (_, Some(nested)) => nested.without_write_only(element),
+                _ => element.clone(),
+            }
+        };
+        value.map_elements(replace).marked(value.marks())
+    }
+
+    /// The nested block, or the attribute with nested attributes, of this name.
+    fn nested(&self, name: &str) -> Option<&NestedBlock> {
+        self.blocks.get(name).or_else(|| self.attributes.get(name)?.nested.as_ref())
+    }
+
+    fn all_nested(&self) -> impl Iterator<Item = (&Str, &NestedBlock)> {
+        let attributes = self.attributes.iter();
+        attributes.filter_map(|(name, it)| Some((name, it.nested.as_ref()?))).chain(&self.blocks)
+    }
+
+    fn has_attribute(&self, test: fn(&Attribute) -> bool) -> bool {
+        self.attributes.values().any(test)
+            || self.all_nested().any(|(_, nested)| nested.block.has_attribute(test))
+    }
+
+    fn paths_where(&self, test: fn(&Attribute) -> bool, value: &Value) -> Vec<Path> {
+        let mut paths = vec![];
+        if !value.is_null() {
+            self.collect_paths(test, value, &Path::default(), &mut paths);
+        }
+        paths.sort();
+        paths
+    }
+
+    fn collect_paths(
+        &self,
+        test: fn(&Attribute) -> bool,
+        value: &Value,
+        at: &Path,
+        paths: &mut Vec<Path>,
+    ) {
+        let path_to = |name: &Str| at.child(PathStep::Attribute(name.clone()));
+        paths.extend(self.attributes.iter().filter(|(_, it)| test(it)).map(|(it, _)| path_to(it)));
+        for (name, nested) in self.all_nested() {
+            let is_listed = self.attributes.get(name).is_some_and(test);
+            if let Some(inner) = value.get(name).filter(|_| !is_listed) {
+                nested.collect_paths(test, inner, path_to(name), paths);
+            }
+        }
     }
 }
 
 impl NestedBlock {
     /// `Dynamic` for a list or map of blocks that hold a dynamically typed attribute.
     pub fn ty(&self) -> Type {
-        todo!()
+        let element = self.block.ty();
+        match self.nesting {
+            Nesting::Single | Nesting::Group => element,
+            Nesting::List | Nesting::Map if element.has_dynamic() => Type::Dynamic,
+            Nesting::List => Type::list(element),
+            Nesting::Set => Type::set(element),
+            Nesting::Map => Type::map(element),
+        }
     }
 
     /// The value where no such block is written.
     pub fn empty_value(&self) -> Value {
-        todo!()
+        let element = self.block.ty();
+        let no_entries: [(Str, Value); 0] = [];
+        match self.nesting {
+            Nesting::Single => Value::null(element),
+            Nesting::Group => self.block.empty_value(),
+            Nesting::List if element.has_dynamic() => Value::tuple(vec![]),
+            Nesting::List => Value::list(element, vec![]),
+            Nesting::Set => Value::set(element, vec![]),
+            Nesting::Map if element.has_dynamic() => Value::object(no_entries),
+            Nesting::Map => Value::map(element, no_entries),
+        }
+    }
+
+    fn without_write_only(&self, value: &Value) -> Value {
+        match self.nesting {
+            Nesting::Single | Nesting::Group => self.block.without_write_only(value),
+            Nesting::List | Nesting::Set | Nesting::Map => value
+                .map_elements(|_, element| self.block.without_write_only(element))
+                .marked(value.marks()),
+        }
+    }
+
+    fn collect_paths(
+        &self,
+        test: fn(&Attribute) -> bool,
+        value: &Value,
+        at: Path,
+        paths: &mut Vec<Path>,
+    ) {
+        let mut visit = |at: &Path, element: &Value| {
+            if element.as_mapping().is_some() {
+                self.block.collect_paths(test, element, at, paths);
+            }
+        };
+        let elements = value.as_sequence().unwrap_or_default();
+        match self.nesting {
+            Nesting::Single | Nesting::Group => visit(&at, value),
+            Nesting::List => {
+                for (index, element) in elements.iter().enumerate() {
+                    visit(&at.child(PathStep::Index(index)), element);
+                }
+            }
+            Nesting::Map => {
+                for (key, element) in value.as_mapping().into_iter().flatten() {
+                    visit(&at.child(PathStep::Key(key.clone())), element);
+                }
+            }
+            Nesting::Set => {
+                if elements.iter().any(|element| !self.block.paths_where(test, element).is_empty())
+                {
+                    paths.push(at);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A block whose nested block `b` has a sensitive and write-only attribute `secret`.
+    fn block(nesting: Nesting) -> Block {
+        let secret =
+            Attribute { sensitive: true, write_only: true, ..Attribute::optional(Type::String) };
+        let inner = Block { attributes: [("secret".into(), secret)].into(), ..Block::default() };
+        let nested = NestedBlock { nesting, block: inner.into(), min_items: 0, max_items: 0 };
+        Block { blocks: [("b".into(), nested)].into(), ..Block::default() }
+    }
+
+    fn check(nesting: Nesting, json: &str, sensitive: &[&str], without_write_only: &str) {
+        let block = block(nesting);
+        let value = Value::from_typed_json(&format!(r#"{{"b":{json}}}"#), &block.ty()).unwrap();
+        let paths: Vec<_> = block.sensitive_paths(&value).iter().map(Path::to_string).collect();
+        assert_eq!(paths, sensitive);
+        let stripped = block.without_write_only(&value);
+        assert_eq!(stripped.get("b").unwrap().to_json().unwrap(), without_write_only);
+        assert_eq!(block.empty_value().ty(), block.ty());
+    }
+
+    #[test]
+    fn flagged_attributes_are_found_under_every_nesting() {
+        let (set, unset) = (r#"{"secret":"x"}"#, r#"{"secret":null}"#);
+        check(Nesting::Single, "null", &[], "null");
+        check(Nesting::Group, set, &["b.secret"], unset);
+        check(Nesting::List, &format!("[{set}]"), &["b[0].secret"], &format!("[{unset}]"));
+        let keyed = |json| format!(r#"{{"k":{json}}}"#);
+        check(Nesting::Map, &keyed(set), &[r#"b["k"].secret"#], &keyed(unset));
+    }
+
+    #[test]
+    fn a_set_with_sensitive_parts_is_sensitive_as_a_whole() {
+        check(Nesting::Set, r#"[{"secret":"x"}]"#, &["b"], r#"[{"secret":null}]"#);
+        check(Nesting::Set, "[]", &[], "[]");
     }
 }

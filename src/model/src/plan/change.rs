@@ -3,7 +3,7 @@
 use loam_lang::{Path, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::address::{InstanceAddr, ObjectAddr, ProviderInstanceAddr};
+use crate::address::{InstanceAddr, Mode, ObjectAddr, ProviderInstanceAddr};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ResourceChange {
@@ -20,7 +20,21 @@ pub struct ResourceChange {
     /// The changed attributes that force a replacement.
     pub replace_paths: Vec<Path>,
     /// The provider's own data, passed from its plan to its apply.
+    #[serde(with = "crate::bytes")]
     pub private: Vec<u8>,
+}
+
+impl ResourceChange {
+    pub fn mode(&self) -> Mode {
+        self.address.instance.resource.mode
+    }
+
+    /// Whether it acts on the object, moves it or imports it.
+    pub fn does_something(&self) -> bool {
+        !matches!(self.action, Action::NoOp | Action::Open)
+            || self.moved_from.is_some()
+            || self.import_id.is_some()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

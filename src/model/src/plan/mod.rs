@@ -2,6 +2,7 @@
 
 mod change;
 mod checks;
+mod file;
 mod graph;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::change::{Action, ActionReason, OutputChange, ResourceChange};
 pub use self::checks::{CheckInstance, CheckKind, CheckResult, CheckResults, CheckStatus};
+pub use self::file::PlanFileError;
 pub use self::graph::{ExecutionGraph, Operation};
 use crate::address::{InstanceAddr, Mode, ModulePath, ProviderSource, Target};
 use crate::requirements::PinnedProvider;
@@ -86,6 +88,7 @@ pub struct ModuleFiles {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlanFile {
+    #[serde(with = "crate::bytes")]
     pub content: Vec<u8>,
     pub executable: bool,
 }
@@ -131,32 +134,47 @@ pub struct Summary {
     pub forget: usize,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct PlanFileError(pub String);
-
 impl Plan {
-    /// The stored form: versioned and compressed.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        todo!()
-    }
-
-    pub fn from_bytes(_bytes: &[u8]) -> Result<Self, PlanFileError> {
-        todo!()
-    }
-
     pub fn summary(&self) -> Summary {
-        todo!()
+        let mut summary = Summary::default();
+        for change in self.changes.iter().filter(|change| change.mode() == Mode::Managed) {
+            match change.action {
+                Action::Create => summary.create += 1,
+                Action::Update => summary.update += 1,
+                Action::DeleteThenCreate | Action::CreateThenDelete => summary.replace += 1,
+                Action::Delete => summary.delete += 1,
+                Action::Forget => summary.forget += 1,
+                Action::NoOp | Action::Read | Action::Open => {}
+            }
+            summary.import += usize::from(change.import_id.is_some());
+            summary.moved += usize::from(change.moved_from.is_some());
+        }
+        summary
     }
 
     /// Whether applying would change anything that a person should see, outputs included. It
     /// decides `-detailed-exitcode`.
     pub fn has_changes(&self) -> bool {
-        todo!()
+        self.changes.iter().any(ResourceChange::does_something)
+            || self.outputs.values().any(|change| change.action != Action::NoOp)
+            || (self.options.mode == PlanMode::RefreshOnly && !self.drift.is_empty())
     }
 
-    /// Whether the plan was made from exactly this version of the state. `None` is no state.
-    pub fn is_based_on(&self, _state: Option<&State>) -> bool {
-        todo!()
+    /// Whether the plan was made from exactly this version of the state. `None` is no state, and
+    /// so is a state with serial 0 and no content, whatever its lineage.
+    pub fn is_based_on(&self, state: Option<&State>) -> bool {
+        let prior = &self.prior_state;
+        match state.filter(|state| state.serial != 0 || !state.is_empty()) {
+            Some(state) => state.lineage == prior.lineage && state.serial == prior.serial,
+            None => prior.serial == 0 && !self.starts_from_stored_objects(),
+        }
+    }
+
+    /// Data sources and imports enter the prior state while planning; all else was stored.
+    fn starts_from_stored_objects(&self) -> bool {
+        let imported = self.changes.iter().filter(|change| change.import_id.is_some()).count();
+        let addresses = self.prior_state.objects.keys();
+        addresses.filter(|address| address.instance.resource.mode == Mode::Managed).count()
+            > imported
     }
 }

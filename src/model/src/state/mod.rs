@@ -1,12 +1,18 @@
 //! State: the objects that exist, and the root module's outputs.
 
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use loam_lang::{Path, Str, Value};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-use crate::address::{ConfigResource, ObjectAddr, ProviderInstanceAddr};
+use crate::address::{ConfigResource, ObjectAddr, ProviderInstanceAddr, ResourceAddr};
 use crate::plan::CheckResults;
 
 /// Cloning shares the objects. With serde it is the state file's document.
@@ -18,6 +24,8 @@ pub struct State {
     pub objects: BTreeMap<ObjectAddr, Arc<StoredObject>>,
     pub outputs: BTreeMap<Str, StoredOutput>,
     pub checks: CheckResults,
+    /// Those of an instance travel with its object instead.
+    pub unknown_fields: BTreeMap<Place, UnknownFields>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -27,6 +35,7 @@ pub struct StoredObject {
     pub schema_version: u64,
     pub attributes: Attributes,
     pub sensitive_paths: Vec<Path>,
+    #[serde(with = "crate::bytes")]
     pub private: Vec<u8>,
     /// Transitive, sorted by their text, and shared by a block's instances.
     pub dependencies: Arc<[ConfigResource]>,
@@ -61,39 +70,59 @@ pub struct StoredOutput {
 /// Fields that another program wrote, by name, as JSON text. They survive a rewrite.
 pub type UnknownFields = BTreeMap<String, String>;
 
+/// A part of the state file that can hold unknown fields.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    File,
+    Output(Str),
+    Resource(ResourceAddr),
+    Check(String),
+    CheckInstance(String),
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct StateError(pub String);
 
+const FORMAT_VERSION: u64 = 4;
+
 impl State {
     /// No objects, serial 0 and a new lineage.
     pub fn empty() -> Self {
-        todo!()
+        Self {
+            lineage: uuid::Uuid::new_v4().to_string(),
+            serial: 0,
+            objects: BTreeMap::new(),
+            outputs: BTreeMap::new(),
+            checks: CheckResults::new(),
+            unknown_fields: BTreeMap::new(),
+        }
     }
 
-    /// Reads a state file of version 4.
-    pub fn from_json(_bytes: &[u8]) -> Result<Self, StateError> {
-        todo!()
-    }
-
-    pub fn to_json(&self) -> Vec<u8> {
-        todo!()
+    /// Whether it holds no object and no output.
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty() && self.outputs.is_empty()
     }
 
     /// Whether the two differ in nothing but their serials.
-    pub fn same_content(&self, _other: &State) -> bool {
-        todo!()
+    pub fn same_content(&self, other: &State) -> bool {
+        self.lineage == other.lineage
+            && self.objects == other.objects
+            && self.outputs == other.outputs
+            && self.checks == other.checks
     }
 }
 
 impl Serialize for State {
-    fn serialize<S: serde::Serializer>(&self, _serializer: S) -> Result<S::Ok, S::Error> {
-        todo!()
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let document = RawValue::from_string(self.document().into());
+        document.map_err(serde::ser::Error::custom)?.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for State {
-    fn deserialize<D: serde::Deserializer<'de>>(_deserializer: D) -> Result<Self, D::Error> {
-        todo!()
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let document = Box::<RawValue>::deserialize(deserializer)?;
+        Self::from_json(document.get().as_bytes()).map_err(serde::de::Error::custom)
     }
 }
