@@ -4,7 +4,7 @@ mod report;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::report::{Location, Report};
+pub use self::report::{Location, Report, printable};
 use crate::Span;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
