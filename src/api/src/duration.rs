@@ -36,7 +36,7 @@ impl FromStr for GoDuration {
 
     fn from_str(text: &str) -> Result<Self, InvalidDuration> {
         match text.parse::<kube::core::Duration>() {
-            Ok(parsed) if !parsed.is_negative() => {
+            Ok(parsed) if !parsed.is_negative() && parsed != Duration::ZERO => {
                 Ok(Self { text: text.to_owned(), length: parsed.into() })
             }
             _ => Err(InvalidDuration(text.to_owned())),
