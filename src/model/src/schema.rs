@@ -158,7 +158,7 @@ impl Block {
     }
 
     /// The nested block, or the attribute with nested attributes, of this name.
-    fn nested(&self, name: &str) -> Option<&NestedBlock> {
+    pub fn nested(&self, name: &str) -> Option<&NestedBlock> {
         self.blocks.get(name).or_else(|| self.attributes.get(name)?.nested.as_ref())
     }
 
