@@ -291,8 +291,6 @@ spec:
                     enum:
                     - Process
                     - Pod
-                    - null
-                    nullable: true
                     type: string
                   parallelism:
                     default: 10
@@ -834,8 +832,6 @@ spec:
                 - Ready
                 - Failed
                 - Deleting
-                - null
-                nullable: true
                 type: string
               plan:
                 description: The plan that waits for approval.

@@ -47,18 +47,25 @@ fn manifest(mut crd: Value) -> Manifest {
     }
 }
 
-/// Unwraps doc comments, and drops the formats that the API server would warn about.
+/// Mends what schemars writes and the API server takes amiss.
 fn tidy(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(tidy),
         Value::Object(entries) => {
+            // It shows the line breaks of doc comments.
             if let Some(Value::String(description)) = entries.get_mut("description") {
                 *description = description.replace('\n', " ");
             }
+            // It warns of unsigned formats.
             if let Some(Value::String(format)) = entries.get_mut("format")
                 && format.starts_with("uint")
             {
                 format.remove(0);
+            }
+            // It refuses a null that `enum` lists, but drops one where the field is not nullable.
+            if let Some(Value::Array(choices)) = entries.get_mut("enum") {
+                choices.retain(|choice| !choice.is_null());
+                entries.remove("nullable");
             }
             entries.values_mut().for_each(tidy);
         }

@@ -4,6 +4,8 @@
 //! that `kubectl explain` prints. The schemas refuse whatever these types could not read, so one
 //! malformed object cannot break a watch.
 
+#![expect(clippy::duplicated_attributes, reason = "printer columns may share a type")]
+
 pub mod annotations;
 pub mod crds;
 mod duration;

@@ -93,8 +93,6 @@ spec:
                 - Retry
                 - Drift
                 - Deletion
-                - null
-                nullable: true
                 type: string
               diagnostics:
                 description: Errors and warnings.
@@ -160,8 +158,6 @@ spec:
                 - Superseded
                 - Expired
                 - Cancelled
-                - null
-                nullable: true
                 type: string
               planId:
                 description: The value for the annotation loam.dev/approve.

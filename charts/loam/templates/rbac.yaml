@@ -1,0 +1,79 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: loam-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "loam.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: loam-controller
+  labels: {{- include "loam.labels" . | nindent 4 }}
+rules:
+# Stacks belong to teams: Loam annotates them, but never creates or deletes one.
+- apiGroups: [loam.dev]
+  resources: [stacks]
+  verbs: [get, list, watch, patch]
+- apiGroups: [loam.dev]
+  resources: [stackruns]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [loam.dev]
+  resources: [stacks/status, stackruns/status]
+  verbs: [get, patch, update]
+# Owner references that block deletion need this.
+- apiGroups: [loam.dev]
+  resources: [stacks/finalizers, stackruns/finalizers]
+  verbs: [update]
+# Modules and variables are read from these, and outputs, diffs, plans and state written to them.
+- apiGroups: [""]
+  resources: [configmaps, secrets]
+  verbs: [get, list, watch, create, patch, update, delete]
+# State records its namespace's UID.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: loam-controller
+  labels: {{- include "loam.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: loam-controller
+subjects:
+- kind: ServiceAccount
+  name: loam-controller
+  namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: loam-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "loam.labels" . | nindent 4 }}
+rules:
+# The locks on state.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, list, watch, create, patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: loam-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "loam.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: loam-controller
+subjects:
+- kind: ServiceAccount
+  name: loam-controller
+  namespace: {{ .Release.Namespace | quote }}
