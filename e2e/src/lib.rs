@@ -1,1 +1,17 @@
-//! Tests that need real processes.
+//! The harness for tests that need real processes: the `loam` binary, OpenTofu, providers and a
+//! Kubernetes control plane. See `docs/testing.md`.
+//!
+//! Everything here panics on failure, with what the process printed.
+
+mod cluster;
+mod command;
+mod module;
+mod process;
+pub mod testbed;
+mod wait;
+
+pub use cluster::{Cluster, Controller, Namespace, STATE_NAMESPACE};
+pub use command::{Args, Output, Running, run};
+pub use module::Module;
+pub use process::{Process, Scratch};
+pub use wait::{eventually, holds_for};

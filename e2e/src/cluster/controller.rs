@@ -1,0 +1,32 @@
+//! `loam controller`, run on the host.
+
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use super::{Cluster, STATE_NAMESPACE, spawn_logged};
+use crate::{Process, testbed};
+
+pub const LOG: &str = "controller.log";
+
+/// Dropping it kills the controller and its process group, as the loss of a pod would.
+pub struct Controller {
+    pub process: Process,
+}
+
+impl Controller {
+    pub(super) fn start(cluster: &Cluster) -> Self {
+        let mut command = cluster.command(&testbed::loam());
+        command
+            .env("KUBECONFIG", cluster.kubeconfig_of(STATE_NAMESPACE, "loam-controller"))
+            .args(["controller", "--namespace", STATE_NAMESPACE, "--cache-dir"])
+            .arg(cluster.cache_directory());
+        Self { process: spawn_logged(&mut command, &cluster.directory().join(LOG)) }
+    }
+
+    /// Sends SIGTERM and waits for the controller to end.
+    #[track_caller]
+    pub fn stop(mut self) -> ExitStatus {
+        self.process.signal("TERM");
+        self.process.wait(Duration::from_mins(1)).expect("the controller ends on SIGTERM")
+    }
+}

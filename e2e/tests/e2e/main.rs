@@ -1,0 +1,5 @@
+//! Every test that needs real processes, in one binary so that they can share a cluster.
+
+mod chart;
+mod examples;
+mod schema;
