@@ -1,0 +1,62 @@
+# docs/testing.md describes these targets.
+
+CARGO ?= cargo
+LOAM_TESTBED ?= .testbed
+override LOAM_TESTBED := $(if $(filter /%,$(firstword $(LOAM_TESTBED))),,$(CURDIR)/)$(LOAM_TESTBED)
+export LOAM_TESTBED
+
+# Every cargo command covers the whole workspace, so that all use one set of features.
+ALL := --workspace --locked
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+LOAM := $(TARGET)/debug/loam
+TOOLS := "$(LOAM_TESTBED)/bin"
+PYTHON := $(TOOLS)/python
+SCENARIOS := $(PYTHON) e2e/conformance/run-scenarios --mirror "$(LOAM_TESTBED)/plugins" \
+	--jobs $(shell getconf _NPROCESSORS_ONLN)
+
+SHELL_SCRIPTS := .ci/run e2e/demo e2e/testbed/install
+PYTHON_SCRIPTS := e2e/bench/scaling e2e/conformance/run-expressions e2e/conformance/run-scenarios
+
+.PHONY: build demo demo-stop test test-rust conformance handover lint bench crds testbed
+.NOTPARALLEL:
+
+build:
+	$(CARGO) build $(ALL) --bins
+
+demo: testbed build
+	@LOAM_BUILT=1 e2e/demo $(TARGET)/debug/demo-cluster $(if $(filter-out 0,$(KEEP)),--keep)
+
+demo-stop:
+	@e2e/demo --stop
+
+test: test-rust conformance handover
+
+test-rust: testbed build
+	LOAM_BUILT=1 $(CARGO) test $(ALL) --no-fail-fast
+
+conformance: testbed build
+	$(PYTHON) e2e/conformance/run-expressions --engine $(LOAM)
+	$(SCENARIOS) --engine $(LOAM)
+
+handover: testbed build
+	$(SCENARIOS) --engine $(LOAM) --handover $(TOOLS)/tofu
+	$(SCENARIOS) --engine $(TOOLS)/tofu --handover $(LOAM)
+
+lint: testbed
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy $(ALL) --all-targets -- --deny warnings
+	$(TOOLS)/shellcheck $(SHELL_SCRIPTS)
+	$(TOOLS)/ruff check --no-cache $(PYTHON_SCRIPTS)
+	$(TOOLS)/ruff format --no-cache --check $(PYTHON_SCRIPTS)
+	$(TOOLS)/mypy --strict --scripts-are-modules --cache-dir $(TARGET)/mypy $(PYTHON_SCRIPTS)
+	$(TOOLS)/helm lint --quiet --strict --kube-version 1.34.3 --set image=loam charts/loam
+
+bench: testbed
+	$(CARGO) build --locked --release
+	$(PYTHON) e2e/bench/scaling --engine $(TARGET)/release/loam $(if $(TOFU),--peer $(TOOLS)/tofu)
+
+crds:
+	LOAM_WRITE_CRDS=1 $(CARGO) test --package loam-api crds
+
+testbed:
+	@e2e/testbed/install
