@@ -82,7 +82,9 @@ pub fn moved_from(type_name: &str, stored: &StoredObject) -> Result<Object, Prob
 pub fn decode(stored: &StoredObject, schema: &Block) -> Result<Value, Problem> {
     let unreadable = |detail| Problem::error("Unreadable object in state", detail);
     let Attributes::Json(json) = &stored.attributes else {
-        return Err(unreadable("Its attributes are in the flat form of versions before 0.12.".into()));
+        return Err(unreadable(
+            "Its attributes are in the flat form of versions before 0.12.".into(),
+        ));
     };
     Value::from_typed_json(json, &schema.ty()).map_err(|error| unreadable(error.to_string()))
 }

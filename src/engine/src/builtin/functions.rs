@@ -50,7 +50,10 @@ fn decode_tfvars(text: &str) -> Result<Value, String> {
     // The text may be sensitive, and a fault's detail would quote it.
     if let Some(fault) = faults.iter().find(|fault| fault.is_error()) {
         let line = fault.span.as_ref().map_or(1, |span| span.line());
-        return Err(format!("line {line} of the text is not valid in a .tfvars file: {}", fault.summary));
+        return Err(format!(
+            "line {line} of the text is not valid in a .tfvars file: {}",
+            fault.summary
+        ));
     }
     match body.blocks.first() {
         Some(block) => Err(format!("line {} of the text opens a block", block.header.line())),

@@ -31,9 +31,8 @@ fn normalise_nested(nested: &NestedBlock, value: &Value) -> Value {
 
 /// Blocks cannot be unknown, so one block of unknown attributes stands for any number of them.
 fn placeholder(nested: &NestedBlock) -> Value {
-    let unknown = |(name, it): (&Str, &Attribute)| {
-        (name.clone(), Value::unknown(it.ty.without_optional()))
-    };
+    let unknown =
+        |(name, it): (&Str, &Attribute)| (name.clone(), Value::unknown(it.ty.without_optional()));
     let blocks = nested.block.blocks.iter().map(|(name, it)| (name.clone(), placeholder(it)));
     let object = Value::object(nested.block.attributes.iter().map(unknown).chain(blocks));
     match nested.nesting {

@@ -15,7 +15,13 @@ pub fn result_violations(schema: &Block, planned: &Value, actual: &Value) -> Vec
     found.0
 }
 
-fn check_object(schema: &Block, planned: &Value, actual: &Value, at: &Path, found: &mut Violations) {
+fn check_object(
+    schema: &Block,
+    planned: &Value,
+    actual: &Value,
+    at: &Path,
+    found: &mut Violations,
+) {
     if !planned.is_known() || planned == actual {
         return;
     }
@@ -48,9 +54,8 @@ fn check_blocks(
         return;
     }
     if nested.nesting == Nesting::Set {
-        let fits = |planned: &_, actual: &_| {
-            result_violations(&nested.block, planned, actual).is_empty()
-        };
+        let fits =
+            |planned: &_, actual: &_| result_violations(&nested.block, planned, actual).is_empty();
         if !sets_correspond(planned, actual, fits) {
             found.add(at, "has other blocks than were planned");
         }
@@ -109,7 +114,10 @@ fn admits(unknown: &Unknown, actual: &Value) -> bool {
         Data::String(text) => known.prefix.as_ref().is_none_or(|it| text.starts_with(&**it)),
         Data::Number(number) => {
             known.min.as_ref().is_none_or(|(min, inclusive)| ordered(min, number, *inclusive))
-                && known.max.as_ref().is_none_or(|(max, inclusive)| ordered(number, max, *inclusive))
+                && known
+                    .max
+                    .as_ref()
+                    .is_none_or(|(max, inclusive)| ordered(number, max, *inclusive))
         }
         Data::Sequence(_) | Data::Mapping(_) => {
             let may_shrink = matches!(actual.ty(), Type::Set(_)) && !actual.is_wholly_known();

@@ -1,27 +1,23 @@
 //! Plans, state, values and events as text for people. Nothing sensitive is shown.
+//!
+//! A diff is made in two steps. `compare` turns two values into a `tree`, which no sensitive value
+//! enters, and `layout` writes that tree as OpenTofu's users know it.
 
-use loam_lang::Value;
+mod align;
+mod change;
+mod compare;
+mod event;
+mod layout;
+mod plan;
+mod state;
+mod style;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod value;
 
-use crate::event::Event;
-use crate::plan::{Plan, Schemas};
-use crate::state::State;
-
-/// The drift, the changes, the summary line and the changes to outputs.
-pub fn plan(_plan: &Plan, _colour: bool) -> String {
-    todo!()
-}
-
-/// Every object and output in state.
-pub fn state(_state: &State, _schemas: &Schemas, _colour: bool) -> String {
-    todo!()
-}
-
-/// A value as `console` and `output` print it, without a final newline.
-pub fn value(_value: &Value) -> String {
-    todo!()
-}
-
-/// One line of progress, without a final newline. `None` for an event that people need not see.
-pub fn event(_event: &Event) -> Option<String> {
-    todo!()
-}
+pub use self::change::resource_change;
+pub use self::event::event;
+pub use self::plan::{output_changes, plan, summary_line};
+pub use self::state::state;
+pub use self::value::value;
