@@ -1,5 +1,7 @@
 //! Every test that needs real processes, in one binary so that they can share a cluster.
 
+mod behaviours;
 mod chart;
 mod examples;
 mod schema;
+mod set_up;
