@@ -5,11 +5,16 @@
 
 mod constraint;
 mod convert;
+mod describe;
+mod equality;
 mod json;
 mod marks;
 mod number;
 mod path;
+mod set;
+mod stored;
 mod types;
+mod unify;
 mod unknown;
 
 use std::borrow::Cow;
@@ -19,14 +24,18 @@ use std::sync::Arc;
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::constraint::TypeConstraint;
-pub use self::convert::{ConversionError, convert, unify};
+pub use self::convert::{ConversionError, convert};
 pub use self::json::JsonError;
 pub use self::marks::{Marks, PathMarks};
-pub use self::number::Number;
+pub use self::number::{Number, NumberError};
 pub use self::path::{Path, PathStep};
 pub use self::types::{ObjectType, Type};
+pub use self::unify::{converted_type, unify};
 pub use self::unknown::{Refinements, Unknown};
 use crate::Str;
+
+/// How deeply the value of an expression may nest, so that code which walks it may recurse.
+pub const MAX_DEPTH: usize = 256;
 
 /// `==` compares structure, types and marks, and takes like unknowns for equal. The language's
 /// own equality is [`Value::equals`].
@@ -57,6 +66,8 @@ pub struct Collection<T> {
     ty: Type,
     has_unknown: bool,
     inner_marks: Marks,
+    depth: u32,
+    size: usize,
 }
 
 impl<T> Collection<T> {
@@ -64,9 +75,14 @@ impl<T> Collection<T> {
     where
         T: Elements,
     {
-        let has_unknown = items.elements().any(|item| !item.is_wholly_known());
-        let inner_marks = items.elements().fold(Marks::NONE, |all, item| all | item.deep_marks());
-        Arc::new(Self { items, ty, has_unknown, inner_marks })
+        let (mut has_unknown, mut inner_marks, mut depth, mut size) = (false, Marks::NONE, 0, 0);
+        for item in items.elements() {
+            has_unknown |= !item.is_wholly_known();
+            inner_marks |= item.deep_marks();
+            depth = item.depth().max(depth);
+            size = item.size().saturating_add(size);
+        }
+        Arc::new(Self { items, ty, has_unknown, inner_marks, depth: depth as u32 + 1, size })
     }
 }
 
@@ -134,14 +150,9 @@ impl Value {
     }
 
     /// Where `element` holds `Type::Dynamic` and there are items, their own type is taken.
-    pub fn list(element: Type, items: Vec<Value>) -> Self {
-        let ty = Type::list(element_type(element, items.iter()));
+    pub fn list(element: Type, mut items: Vec<Value>) -> Self {
+        let ty = Type::list(settle_element_type(element, items.iter_mut()));
         Self::new(Data::Sequence(Collection::new(items, ty)))
-    }
-
-    /// Sorts the items, drops repeated ones and moves their marks to the set.
-    pub fn set(_element: Type, _items: Vec<Value>) -> Self {
-        todo!()
     }
 
     pub fn tuple(items: Vec<Value>) -> Self {
@@ -150,8 +161,8 @@ impl Value {
     }
 
     pub fn map<K: Into<Str>>(element: Type, entries: impl IntoIterator<Item = (K, Value)>) -> Self {
-        let entries = collect_entries(entries);
-        let ty = Type::map(element_type(element, entries.values()));
+        let mut entries = collect_entries(entries);
+        let ty = Type::map(settle_element_type(element, entries.values_mut()));
         Self::new(Data::Mapping(Collection::new(entries, ty)))
     }
 
@@ -161,9 +172,38 @@ impl Value {
         Self::new(Data::Mapping(Collection::new(entries, ty)))
     }
 
-    /// A collection of this one's kind with each element replaced. Anything else is unchanged.
-    pub fn map_elements(&self, _replace: impl FnMut(PathStep, &Value) -> Value) -> Value {
-        todo!()
+    /// An object that shares `likely` as its type if that is its type, which saves memory and
+    /// makes comparing types O(1). The names must be normalised already.
+    pub fn object_like(entries: Entries, likely: &Type) -> Self {
+        let Type::Object(object) = likely else { return Self::object(entries) };
+        let fits = object.optional.is_empty()
+            && entries.keys().eq(object.attributes.keys())
+            && entries.values().zip(likely.parts()).all(|(value, ty)| value.ty() == *ty);
+        if !fits {
+            return Self::object(entries);
+        }
+        Self::new(Data::Mapping(Collection::new(entries, likely.clone())))
+    }
+
+    /// A collection of this one's kind, and with its marks, with each element replaced.
+    /// Anything else is unchanged.
+    pub fn map_elements(&self, mut replace: impl FnMut(PathStep, &Value) -> Value) -> Value {
+        let items: Vec<Value> = self.children().map(|(step, item)| replace(step, item)).collect();
+        let Some(first) = items.first() else { return self.clone() };
+        let ty = self.ty();
+        let element = match (first.ty(), ty.element()) {
+            (Type::Dynamic, Some(element)) => element.clone(),
+            (own, _) => own,
+        };
+        let keys = self.as_mapping().into_iter().flat_map(Entries::keys).cloned();
+        let rebuilt = match ty {
+            Type::List(_) => Self::list(element, items),
+            Type::Set(_) => Self::set(element, items),
+            Type::Map(_) => Self::map(element, keys.zip(items)),
+            Type::Object(_) => Self::object_like(keys.zip(items).collect(), &ty),
+            _ => Self::tuple(items),
+        };
+        rebuilt.marked(self.marks)
     }
 
     /// What is inside, whatever the marks. So it is with every accessor: callers carry marks over.
@@ -228,14 +268,47 @@ impl Value {
         self.as_mapping()?.get(name)
     }
 
-    /// The language's `==`: a bool, unknown where it cannot be told yet, with both sides' marks.
-    pub fn equals(&self, _other: &Value) -> Value {
-        todo!()
+    /// The elements of a known collection, in order. Anything else has none.
+    pub fn elements(&self) -> impl Iterator<Item = &Value> {
+        let entries = self.as_mapping().into_iter().flat_map(Entries::values);
+        self.as_sequence().unwrap_or_default().iter().chain(entries)
     }
 
-    /// Words for a diagnostic: `"x"`, `a list of string with 2 elements`, `a sensitive value`.
-    pub fn describe(&self) -> String {
-        todo!()
+    /// The same, each with the step that leads to it.
+    pub fn children(&self) -> impl Iterator<Item = (PathStep, &Value)> {
+        let is_map = matches!(&self.data, Data::Mapping(it) if matches!(it.ty, Type::Map(_)));
+        let step = if is_map { PathStep::Key } else { PathStep::Attribute };
+        let entries = self.as_mapping().into_iter().flatten();
+        let items = self.as_sequence().unwrap_or_default().iter().enumerate();
+        let items = items.map(|(index, item)| (PathStep::Index(index), item));
+        items.chain(entries.map(move |(key, item)| (step(key.clone()), item)))
+    }
+
+    /// Roughly the bytes that the value would take if nothing in it were shared.
+    pub fn size(&self) -> usize {
+        size_of::<Value>().saturating_add(match &self.data {
+            Data::String(text) => text.len(),
+            Data::Sequence(sequence) => sequence.size,
+            Data::Mapping(mapping) => mapping.size,
+            _ => 0,
+        })
+    }
+
+    /// How many collections enclose the innermost element.
+    pub fn depth(&self) -> usize {
+        match &self.data {
+            Data::Sequence(sequence) => sequence.depth as usize,
+            Data::Mapping(mapping) => mapping.depth as usize,
+            _ => 0,
+        }
+    }
+
+    fn shares_elements_with(&self, other: &Value) -> bool {
+        match (&self.data, &other.data) {
+            (Data::Sequence(left), Data::Sequence(right)) => Arc::ptr_eq(left, right),
+            (Data::Mapping(left), Data::Mapping(right)) => Arc::ptr_eq(left, right),
+            _ => false,
+        }
     }
 }
 
@@ -247,22 +320,20 @@ fn collect_entries<K: Into<Str>>(entries: impl IntoIterator<Item = (K, Value)>) 
     entries.into_iter().map(|(key, value)| (normalised(key.into()), value)).collect()
 }
 
-fn element_type<'a>(declared: Type, items: impl Iterator<Item = &'a Value>) -> Type {
-    if !declared.has_dynamic() {
-        return declared;
+/// Chooses a collection's element type, and gives it to the nulls and unknowns that have none.
+fn settle_element_type<'a>(declared: Type, items: impl Iterator<Item = &'a mut Value>) -> Type {
+    let mut first_type = None;
+    let mut untyped = vec![];
+    for item in items {
+        match item.ty() {
+            Type::Dynamic => untyped.push(item),
+            ty => first_type = first_type.or(Some(ty)),
+        }
     }
-    items.map(Value::ty).find(|ty| *ty != Type::Dynamic).unwrap_or(declared)
-}
-
-/// Exact and self-describing: keeps types, unknowns and marks. Plans are stored this way.
-impl serde::Serialize for Value {
-    fn serialize<S: serde::Serializer>(&self, _serializer: S) -> Result<S::Ok, S::Error> {
-        todo!()
+    let ty = first_type.filter(|_| declared.has_dynamic()).unwrap_or(declared);
+    for item in untyped {
+        let typed = if item.is_null() { Value::null } else { Value::unknown };
+        item.data = typed(ty.clone()).data;
     }
-}
-
-impl<'de> serde::Deserialize<'de> for Value {
-    fn deserialize<D: serde::Deserializer<'de>>(_deserializer: D) -> Result<Self, D::Error> {
-        todo!()
-    }
+    ty
 }

@@ -1,0 +1,184 @@
+//! Numbers to and from decimal text.
+
+use std::fmt;
+
+use dashu_int::ops::{BitTest, UnsignedAbs};
+use dashu_int::{IBig, UBig};
+
+use super::{Float, Form, Number, NumberError, OUT_OF_RANGE, TEXT_BITS, widened};
+
+const NOT_A_NUMBER: NumberError = NumberError("a number is required");
+/// Later digits are far too small to change any bit that is kept.
+const MAX_SIGNIFICANT_DIGITS: usize = 12_000;
+/// Past this an exponent is refused before its power is computed.
+const MAX_WRITTEN_EXPONENT: u64 = 50_000;
+
+impl Number {
+    /// Reads decimal text, with an optional sign, fraction and exponent, or `Inf`.
+    pub fn parse(text: &str) -> Result<Self, NumberError> {
+        Self::parse_at(text, TEXT_BITS)
+    }
+
+    fn parse_at(text: &str, bits: u32) -> Result<Self, NumberError> {
+        let negative = text.starts_with('-');
+        let small = text.parse().ok().filter(|value| *value != 0 || !negative);
+        if let Some(number) = small.and_then(|value| Self::small(value, bits)) {
+            return Ok(number);
+        }
+        let magnitude = match text.strip_prefix(['-', '+']).unwrap_or(text) {
+            "Inf" | "inf" => return Ok(Self::infinity(negative)),
+            unsigned => Self::rounded(parse_unsigned(unsigned)?, bits).within_range()?,
+        };
+        Ok(if negative { magnitude.negated() } else { magnitude })
+    }
+
+    /// Text from which [`Number::from_stored`] recovers the very bits and precision.
+    pub(in crate::value) fn to_stored(&self) -> String {
+        let (bits, text) = (self.bits(), self.to_string());
+        let is_exact = Self::parse_at(&text, bits).is_ok_and(|back| back.cmp_exactly(self).is_eq());
+        match self.to_binary_parts() {
+            Some((significand, exponent)) if !is_exact => {
+                format!("{significand}p{exponent}/{bits}")
+            }
+            _ if bits == TEXT_BITS => text,
+            _ => format!("{text}/{bits}"),
+        }
+    }
+
+    pub(in crate::value) fn from_stored(stored: &str) -> Option<Self> {
+        let Some((text, bits)) = stored.split_once('/') else { return Self::parse(stored).ok() };
+        Self::parse_at(text, bits.parse().ok().filter(|bits| *bits > 0)?).ok()
+    }
+
+    /// Ten significant digits, as `%.10g` gives. Sets of collections are ordered by this text.
+    pub(in crate::value) fn to_abridged(&self) -> String {
+        let is_short = matches!(self.0, Form::Small(value, _) if value.unsigned_abs() < 10u64.pow(10));
+        let parts = self.to_binary_parts().filter(|_| !is_short && !self.is_zero());
+        let Some((significand, exponent)) = parts else { return self.to_string() };
+        let exact = Decimal::of(significand.unsigned_abs(), exponent);
+        let short = exact.cut(10, exact.is_nearer_above(10));
+        let sign = if self.has_minus_sign() { "-" } else { "" };
+        match short.point - 1 {
+            -4..10 => format!("{sign}{short}"),
+            power => format!("{sign}{}e{power:+03}", Decimal { point: 1, ..short }),
+        }
+    }
+}
+
+/// `e` introduces a power of ten, and `p` a power of two.
+fn parse_unsigned(text: &str) -> Result<Float, NumberError> {
+    let (mantissa, exponent) = text.split_once(['e', 'E', 'p', 'P']).unwrap_or((text, "0"));
+    let exponent: i64 = exponent.parse().map_err(|_| NOT_A_NUMBER)?;
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = [whole, fraction].concat();
+    if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Err(NOT_A_NUMBER);
+    }
+    let digits = digits.trim_start_matches('0');
+    if digits.is_empty() {
+        return Ok(Float::ZERO);
+    }
+    let (kept, dropped) = digits.split_at(digits.len().min(MAX_SIGNIFICANT_DIGITS));
+    let (twos, tens) = if text.contains(['p', 'P']) { (exponent, 0) } else { (0, exponent) };
+    let tens = tens.saturating_add(dropped.len() as i64 - fraction.len() as i64);
+    if twos.unsigned_abs().max(tens.unsigned_abs()) > MAX_WRITTEN_EXPONENT {
+        return Err(OUT_OF_RANGE);
+    }
+    let significand: IBig = kept.parse().map_err(|_| NOT_A_NUMBER)?;
+    let scale = IBig::from(10).pow(tens.unsigned_abs() as usize);
+    let float = |integer| widened(Float::from_parts(integer, twos as isize));
+    Ok(if tens < 0 { float(significand) / Float::from(scale) } else { float(significand * scale) })
+}
+
+/// The shortest decimal text that reads back as this number, with no exponent.
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Form::Small(value, _) => write!(f, "{value}"),
+            Form::NegativeZero(_) => f.write_str("-0"),
+            Form::Infinite { negative } => f.write_str(if *negative { "-Inf" } else { "+Inf" }),
+            Form::Large(float) => {
+                let sign = if self.has_minus_sign() { "-" } else { "" };
+                write!(f, "{sign}{}", Decimal::shortest(float))
+            }
+        }
+    }
+}
+
+/// A positive number: its significant digits in ASCII, of which `point` stand before the point.
+struct Decimal {
+    digits: Vec<u8>,
+    point: isize,
+}
+
+impl Decimal {
+    /// Exactly `significand * 2^exponent`.
+    fn of(significand: UBig, exponent: isize) -> Self {
+        let shift = exponent.unsigned_abs();
+        let scaled =
+            if exponent < 0 { significand * UBig::from(5u8).pow(shift) } else { significand << shift };
+        let text = scaled.to_string();
+        let point = text.len() as isize + exponent.min(0);
+        Self { digits: text.trim_end_matches('0').into(), point }
+    }
+
+    /// The fewest digits that lie within half a unit in the last place of `float`.
+    fn shortest(float: &Float) -> Self {
+        let significand = float.repr().significand().unsigned_abs();
+        let spare_bits = float.precision().saturating_sub(significand.bit_len());
+        let halves = significand << (spare_bits + 1);
+        let exponent = float.repr().exponent() - spare_bits as isize - 1;
+        let [low, exact, high] = [&halves - 1u8, halves.clone(), &halves + 1u8]
+            .map(|significand| Self::of(significand, exponent));
+        // Ties round to even, so an even number owns both ends of its interval.
+        let owns_ends = !halves.bit(1);
+        for (position, &digit) in exact.digits.iter().enumerate() {
+            let length = position + 1;
+            let (below, above) = (low.digit(position), high.digit(position));
+            let may_fall = below != digit || (owns_ends && low.digits.len() == length);
+            let lands_on_end = above <= digit + 1 && high.digits.len() <= length;
+            let may_rise = above != digit && (owns_ends || !lands_on_end);
+            if may_fall || may_rise {
+                return exact.cut(length, may_rise && (!may_fall || exact.is_nearer_above(length)));
+            }
+        }
+        exact
+    }
+
+    fn digit(&self, position: usize) -> u8 {
+        self.digits.get(position).copied().unwrap_or(b'0')
+    }
+
+    fn is_nearer_above(&self, length: usize) -> bool {
+        match self.digits.get(length..) {
+            Some(b"5") => self.digit(length - 1) % 2 == 1,
+            _ => self.digit(length) >= b'5',
+        }
+    }
+
+    /// The first `length` digits, the last of them raised by one if `up`.
+    fn cut(&self, length: usize, up: bool) -> Self {
+        let mut digits: Vec<u8> = self.digits.iter().copied().take(length).collect();
+        let vanishing = if up { b'9' } else { b'0' };
+        while digits.pop_if(|digit| *digit == vanishing).is_some() {}
+        let Some(last) = digits.last_mut() else {
+            return Self { digits: vec![b'1'], point: self.point + 1 };
+        };
+        *last += u8::from(up);
+        Self { digits, point: self.point }
+    }
+}
+
+impl fmt::Display for Decimal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let digits = String::from_utf8_lossy(&self.digits);
+        let point = self.point.unsigned_abs();
+        if self.point <= 0 {
+            write!(f, "0.{}{digits}", "0".repeat(point))
+        } else if point < digits.len() {
+            write!(f, "{}.{}", &digits[..point], &digits[point..])
+        } else {
+            write!(f, "{digits}{}", "0".repeat(point - digits.len()))
+        }
+    }
+}
