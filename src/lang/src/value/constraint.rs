@@ -67,7 +67,9 @@ fn fill(value: &Value, defaults: Option<&Arc<Defaults>>) -> Value {
             Value::object(entries.iter().map(|(key, item)| (key.clone(), fill(item, Some(each)))))
         }
         (Some(Defaults::Positions(all)), Data::Sequence(items)) if items.len() == all.len() => {
-            Value::tuple(items.iter().zip(all).map(|(item, own)| fill(item, own.as_ref())).collect())
+            Value::tuple(
+                items.iter().zip(all).map(|(item, own)| fill(item, own.as_ref())).collect(),
+            )
         }
         (Some(Defaults::Attributes { values, nested }), Data::Mapping(entries)) => {
             let mut entries = BTreeMap::clone(entries);
@@ -76,7 +78,9 @@ fn fill(value: &Value, defaults: Option<&Arc<Defaults>>) -> Value {
                 let given = given.map(|it| if default.is_null() { it } else { it.not_null() });
                 entries.insert(name.clone(), given.unwrap_or_else(|| default.clone()));
             }
-            Value::object(entries.iter().map(|(name, it)| (name.clone(), fill(it, nested.get(name)))))
+            Value::object(
+                entries.iter().map(|(name, it)| (name.clone(), fill(it, nested.get(name)))),
+            )
         }
         _ => return value.clone(),
     };

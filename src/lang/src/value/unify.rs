@@ -13,7 +13,10 @@ pub fn unify(types: &[Type]) -> Option<Type> {
 }
 
 fn unify_all<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
-    let mut types: Vec<&Type> = types.into_iter().collect();
+    unify_listed(types.into_iter().collect())
+}
+
+fn unify_listed(mut types: Vec<&Type>) -> Option<Type> {
     types.dedup();
     if let [only] = types[..] {
         return Some(only.clone());
@@ -164,7 +167,8 @@ fn converted_element_type(from: &Type, to: &Type, wanted: &Type) -> Result<Type>
         });
     }
     let wanted = element_target(from, to, wanted)?;
-    let types: Vec<_> = from.parts().map(|ty| converted_type(ty, &wanted)).collect::<Result<_>>()?;
+    let types: Vec<_> =
+        from.parts().map(|ty| converted_type(ty, &wanted)).collect::<Result<_>>()?;
     Ok(unify(&types).unwrap_or_else(|| wanted.without_optional()))
 }
 

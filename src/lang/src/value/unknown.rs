@@ -53,9 +53,8 @@ impl Value {
     /// combine with the last character, so that counts only if it is plain punctuation.
     pub fn unknown_after(start: &str) -> Value {
         let start = normalise(start);
-        let is_closed = |last: &str| {
-            last.len() == 1 && " \t!\"#$%&'()*+,-./:;?@[\\]^_{|}~".contains(last)
-        };
+        let is_closed =
+            |last: &str| last.len() == 1 && " \t!\"#$%&'()*+,-./:;?@[\\]^_{|}~".contains(last);
         let open_end = start.grapheme_indices(true).next_back().filter(|(_, it)| !is_closed(it));
         let prefix = Some(start[..open_end.map_or(start.len(), |(offset, _)| offset)].into());
         Value::refined(Type::String, Refinements { not_null: true, prefix, ..Default::default() })
@@ -151,7 +150,9 @@ impl Unknown {
         let element = self.ty.element()?.clone();
         let items = || vec![Value::unknown(element.clone()); length];
         match (&self.ty, length) {
-            (Type::List(_), 0..=MAX_SPELT_OUT_LENGTH) => Some(Value::list(element.clone(), items())),
+            (Type::List(_), 0..=MAX_SPELT_OUT_LENGTH) => {
+                Some(Value::list(element.clone(), items()))
+            }
             (Type::Set(_), 0 | 1) => Some(Value::set(element.clone(), items())),
             (Type::Map(_), 0) => Some(Value::map(element, Entries::new())),
             _ => None,

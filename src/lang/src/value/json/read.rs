@@ -136,7 +136,9 @@ impl<'a> Node<'a> {
                 elements.collect::<Result<Vec<_>>>().map(Type::tuple)
             }
             ("object", [attributes]) => parts_of(attributes).as_object_type(None),
-            ("object", [attributes, optional]) => parts_of(attributes).as_object_type(Some(optional)),
+            ("object", [attributes, optional]) => {
+                parts_of(attributes).as_object_type(Some(optional))
+            }
             _ => Err(fault(format!("this form of {kind:?} is not a type"))),
         }
     }
@@ -189,7 +191,10 @@ impl<'de> Visitor<'de> for Members {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> std::result::Result<Self::Value, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(
+        self,
+        mut map: A,
+    ) -> std::result::Result<Self::Value, A::Error> {
         std::iter::from_fn(|| map.next_entry().transpose()).collect()
     }
 }

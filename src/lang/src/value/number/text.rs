@@ -52,7 +52,8 @@ impl Number {
 
     /// Ten significant digits, as `%.10g` gives. Sets of collections are ordered by this text.
     pub(in crate::value) fn to_abridged(&self) -> String {
-        let is_short = matches!(self.0, Form::Small(value, _) if value.unsigned_abs() < 10u64.pow(10));
+        let is_short =
+            matches!(self.0, Form::Small(value, _) if value.unsigned_abs() < 10u64.pow(10));
         let parts = self.to_binary_parts().filter(|_| !is_short && !self.is_zero());
         let Some((significand, exponent)) = parts else { return self.to_string() };
         let exact = Decimal::of(significand.unsigned_abs(), exponent);
@@ -115,8 +116,11 @@ impl Decimal {
     /// Exactly `significand * 2^exponent`.
     fn of(significand: UBig, exponent: isize) -> Self {
         let shift = exponent.unsigned_abs();
-        let scaled =
-            if exponent < 0 { significand * UBig::from(5u8).pow(shift) } else { significand << shift };
+        let scaled = if exponent < 0 {
+            significand * UBig::from(5u8).pow(shift)
+        } else {
+            significand << shift
+        };
         let text = scaled.to_string();
         let point = text.len() as isize + exponent.min(0);
         Self { digits: text.trim_end_matches('0').into(), point }
