@@ -1,6 +1,7 @@
 //! The `loam` binary: flags and printing. The work is done in the other crates.
 
 mod arguments;
+mod local;
 mod runtime;
 
 use std::process::ExitCode;
@@ -9,16 +10,18 @@ use clap::{Parser, Subcommand};
 
 /// Plans and applies Terraform and OpenTofu modules, locally or as a Kubernetes operator.
 #[derive(Parser)]
-#[command(name = "loam", after_help = "Every flag takes one dash or two.")]
+#[command(name = "loam", version, after_help = "Every flag takes one dash or two.")]
 struct Cli {
+    #[command(flatten)]
+    options: local::Options,
     #[command(subcommand)]
     command: Command,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print the version of Loam
-    Version,
+    #[command(flatten)]
+    Local(Box<local::Command>),
 }
 
 fn main() -> ExitCode {
@@ -27,9 +30,6 @@ fn main() -> ExitCode {
         Err(status) => return status,
     };
     match cli.command {
-        Command::Version => runtime::block_on(|| async {
-            println!("Loam v{}", env!("CARGO_PKG_VERSION"));
-            ExitCode::SUCCESS
-        }),
+        Command::Local(command) => runtime::block_on(|| local::run(*command, cli.options)),
     }
 }

@@ -63,7 +63,8 @@ fn each<'a, T: 'a>(
 }
 
 fn planned_values(plan: &Plan) -> Written<Object> {
-    let remains = |it: &&ResourceChange| it.address.deposed.is_none() && it.action != Action::Delete;
+    let remains =
+        |it: &&ResourceChange| it.address.deposed.is_none() && it.action != Action::Delete;
     let mut changes: Vec<_> = plan.changes.iter().filter(remains).collect();
     changes.sort_by_cached_key(|change| change.address.to_string());
     let mut root = ModuleTree::default();
@@ -135,7 +136,10 @@ fn values(action: Action, before: &Value, after: &Value, all_known: Json) -> Wri
         .field("actions", steps(action))
         .json_if_some("before", Json::known_parts(before)?)
         .json_if_some("after", Json::known_parts(after)?)
-        .json("after_unknown", if after.is_wholly_known() { all_known } else { unknown_mask(after) }))
+        .json(
+            "after_unknown",
+            if after.is_wholly_known() { all_known } else { unknown_mask(after) },
+        ))
 }
 
 fn steps(action: Action) -> &'static [&'static str] {

@@ -59,13 +59,17 @@ fn output_flags(output: &StoredOutput) -> Object {
 
 fn resource(address: &ObjectAddr, object: &StoredObject, schemas: &Schemas) -> Written<Object> {
     let value = decode(&address.instance, object, schemas)?;
-    Ok(naming(Object::new().field("address", &address.instance), &address.instance, &object.provider)
-        .field("schema_version", &object.schema_version)
-        .json_if_set("values", Json::verbatim(value.to_json()?))
-        .json("sensitive_values", sensitive_mask(&value))
-        .field_if_set("depends_on", &object.dependencies)
-        .field_if_set("tainted", &object.tainted)
-        .field_if_set("deposed_key", &address.deposed))
+    Ok(naming(
+        Object::new().field("address", &address.instance),
+        &address.instance,
+        &object.provider,
+    )
+    .field("schema_version", &object.schema_version)
+    .json_if_set("values", Json::verbatim(value.to_json()?))
+    .json("sensitive_values", sensitive_mask(&value))
+    .field_if_set("depends_on", &object.dependencies)
+    .field_if_set("tainted", &object.tainted)
+    .field_if_set("deposed_key", &address.deposed))
 }
 
 /// An object that an older provider stored is shown as it was stored, under its own version.
@@ -74,13 +78,15 @@ fn decode(address: &InstanceAddr, object: &StoredObject, schemas: &Schemas) -> W
     let schema = schemas.get(&object.provider.config.source, resource.mode, &resource.type_name);
     let schema = schema.ok_or_else(|| JsonError(format!("there is no schema for {address}")))?;
     let value = match &object.attributes {
-        Attributes::Json(json) => Value::from_typed_json(json, &schema.block.ty())
-            .or_else(|_| Value::from_json(json))?,
+        Attributes::Json(json) => {
+            Value::from_typed_json(json, &schema.block.ty()).or_else(|_| Value::from_json(json))?
+        }
         Attributes::Flat(flat) => {
             Value::object(flat.iter().map(|(key, text)| (&**key, Value::string(text))))
         }
     };
-    let paths = schema.block.sensitive_paths(&value).into_iter().chain(object.sensitive_paths.clone());
+    let paths =
+        schema.block.sensitive_paths(&value).into_iter().chain(object.sensitive_paths.clone());
     Ok(value.with_path_marks(&paths.map(|path| (path, Marks::SENSITIVE)).collect::<Vec<_>>()))
 }
 

@@ -150,7 +150,12 @@ impl Message {
     }
 
     /// An operation is still running.
-    pub fn progress(address: &ObjectAddr, activity: Activity, elapsed: Duration, text: &str) -> Self {
+    pub fn progress(
+        address: &ObjectAddr,
+        activity: Activity,
+        elapsed: Duration,
+        text: &str,
+    ) -> Self {
         if applied_action(activity).is_none() {
             return Self::log(text);
         }
