@@ -42,7 +42,8 @@ fn object(schema: &Block, text: &str) -> Value {
 #[track_caller]
 fn check_plan(prior: &Value, config: &str, unknown: &[&str], replaces: bool) -> Value {
     let config = object(&data::schema(), config);
-    let planned = data::plan(prior, &crate::contract::proposed_object(&data::schema(), prior, &config));
+    let planned =
+        data::plan(prior, &crate::contract::proposed_object(&data::schema(), prior, &config));
     let entries = planned.object.value.as_mapping().unwrap().iter();
     let found: Vec<_> = entries.filter(|it| !it.1.is_known()).map(|it| &**it.0).collect();
     assert_eq!((&found[..], !planned.requires_replace.is_empty()), (unknown, replaces));
@@ -84,7 +85,10 @@ fn a_moved_or_imported_object_needs_no_change() {
     let kept = check_plan(&moved, r#"{ triggers_replace = { k = "v" } }"#, &[], false);
     assert_eq!(kept.get("id"), Some(&Value::string("7")));
     assert_eq!(data::moved_from("random_id", stored).unwrap_err().summary, "Unsupported move");
-    assert_eq!(check_plan(&data::imported("x"), "{}", &[], false).get("id"), Some(&Value::string("x")));
+    assert_eq!(
+        check_plan(&data::imported("x"), "{}", &[], false).get("id"),
+        Some(&Value::string("x"))
+    );
 }
 
 #[tokio::test]
@@ -98,7 +102,10 @@ async fn remote_outputs_override_defaults() {
     };
     let with_defaults = r#"{ backend = "memory", defaults = { a = 1, b = 2 } }"#;
     assert_eq!(read(with_defaults).await, r#"{"a":"stored","b":2}"#);
-    assert_eq!(read(r#"{ backend = "memory", workspace = "w" }"#).await, "Unable to find remote state");
+    assert_eq!(
+        read(r#"{ backend = "memory", workspace = "w" }"#).await,
+        "Unable to find remote state"
+    );
     assert_eq!(read(r#"{ backend = "memory", defaults = 1 }"#).await, "Invalid default values");
     assert_eq!(read(r#"{ backend = "other" }"#).await, "Invalid backend configuration");
 }

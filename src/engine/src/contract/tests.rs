@@ -14,7 +14,8 @@ fn schema() -> Block {
     let inner = block_of([("key", text()), ("id", Attribute::computed(Type::String))]);
     let nest =
         |nesting| NestedBlock { nesting, block: inner.clone().into(), min_items: 0, max_items: 0 };
-    let nested = Attribute { ty: inner.ty(), nested: Some(nest(Nesting::Single)), ..either.clone() };
+    let nested =
+        Attribute { ty: inner.ty(), nested: Some(nest(Nesting::Single)), ..either.clone() };
     let mut schema = block_of([
         ("name", text()),
         ("id", Attribute::computed(Type::String)),
@@ -24,8 +25,12 @@ fn schema() -> Block {
         ("names", Attribute::optional(Type::set(Type::String))),
         ("nested", nested),
     ]);
-    let nestings =
-        [("one", Nesting::Single), ("list", Nesting::List), ("set", Nesting::Set), ("map", Nesting::Map)];
+    let nestings = [
+        ("one", Nesting::Single),
+        ("list", Nesting::List),
+        ("set", Nesting::Set),
+        ("map", Nesting::Map),
+    ];
     schema.blocks = nestings.map(|(name, nesting)| (name.into(), nest(nesting))).into();
     schema
 }
@@ -140,8 +145,16 @@ fn what_is_known_of_an_unknown_need_not_come_back() {
 #[test]
 fn a_result_fills_in_unknowns_and_changes_nothing_else() {
     check_result(json!({"id": "?", "name": "a"}), json!({"id": "1", "name": "a"}), &[]);
-    check_result(json!({"id": "1", "name": "a"}), json!({"id": "?", "zone": "z"}), &["id", "name", "zone"]);
-    check_result(json!({"list": [{"key": "a"}]}), json!({"list": [{"key": "b"}]}), &["list[0].key"]);
+    check_result(
+        json!({"id": "1", "name": "a"}),
+        json!({"id": "?", "zone": "z"}),
+        &["id", "name", "zone"],
+    );
+    check_result(
+        json!({"list": [{"key": "a"}]}),
+        json!({"list": [{"key": "b"}]}),
+        &["list[0].key"],
+    );
     check_result(json!({"list": [{}]}), json!({}), &["list"]);
 }
 
@@ -159,13 +172,18 @@ fn a_set_may_shrink_but_not_grow_or_lose_what_was_known() {
     check_result(planned(), json!({"names": ["a", "b"]}), &[]);
     check_result(planned(), json!({"names": ["b"]}), &["names"]);
     check_result(planned(), json!({"names": ["a", "b", "c"]}), &["names"]);
-    check_result(json!({"set": [{"key": "a", "id": "?"}]}), json!({"set": [{"key": "b"}]}), &["set"]);
+    check_result(
+        json!({"set": [{"key": "a", "id": "?"}]}),
+        json!({"set": [{"key": "b"}]}),
+        &["set"],
+    );
 }
 
 #[test]
 fn large_sets_are_paired_without_comparing_every_two() {
     let set = |id: fn(usize) -> Json| {
-        let blocks: Vec<_> = (0..5000).map(|n| json!({"key": n.to_string(), "id": id(n)})).collect();
+        let blocks: Vec<_> =
+            (0..5000).map(|n| json!({"key": n.to_string(), "id": id(n)})).collect();
         object(json!({ "set": blocks }))
     };
     let (config, planned) = (set(|_| Json::Null), set(|_| "?".into()));
@@ -198,7 +216,8 @@ fn one_key_of_a_map_can_be_ignored() {
 
 #[test]
 fn a_path_that_leads_nowhere_ignores_nothing() {
-    let path = [PathStep::Attribute("list".into()), PathStep::Index(0), PathStep::Attribute("key".into())];
+    let path =
+        [PathStep::Attribute("list".into()), PathStep::Index(0), PathStep::Attribute("key".into())];
     let list = |key| json!({"list": [{ "key": key }]});
     check_ignored(&path, list("old"), list("new"), list("old"));
     check_ignored(&path, json!({}), list("new"), list("new"));

@@ -80,7 +80,9 @@ async fn a_failure_names_its_cause() {
         "The command `echo why; exit 3` failed with exit status: 3.\n\nIts output ends with:\nwhy"
     );
     assert!(error(r#"{ command = "true", working_dir = "no" }"#).await.contains("working_dir"));
-    assert!(error(r#"{ command = "a", interpreter = ["./no"] }"#).await.contains("could not start"));
+    assert!(
+        error(r#"{ command = "a", interpreter = ["./no"] }"#).await.contains("could not start")
+    );
     assert!(error(r#"{ command = null }"#).await.contains("null or empty"));
 }
 
@@ -109,7 +111,8 @@ async fn an_interrupt_ends_even_children_that_ignore_it() {
     let (lines, error) = provision(config, Marks::NONE).await;
     assert!(error.unwrap().contains("was interrupted"));
     // A process that has ended has no command line, even while it waits to be reaped.
-    let runs = || std::fs::read(format!("/proc/{}/cmdline", lines[1])).is_ok_and(|it| !it.is_empty());
+    let runs =
+        || std::fs::read(format!("/proc/{}/cmdline", lines[1])).is_ok_and(|it| !it.is_empty());
     let ended = async {
         while runs() {
             tokio::time::sleep(Duration::from_millis(10)).await;

@@ -39,7 +39,9 @@ impl Parser<'_> {
             let start = self.next;
             if let Err(fault) = self.body_item(body, faults) {
                 faults.push(fault);
-                self.next = self.end_of_faulty_item(start);
+                // Past the deepest block, every further one would be the same fault again.
+                let last = self.tokens.len() - 1;
+                self.next = if self.is_deepest() { last } else { self.end_of_faulty_item(start) };
             }
         }
     }
@@ -133,6 +135,8 @@ impl Parser<'_> {
         let indent = self.indent(start);
         for (position, token) in self.tokens.iter().enumerate().skip(start) {
             let ends = match token.kind {
+                // A brace that opens the next line belongs to this item.
+                Kind::Newline if self.tokens[position + 1].kind == Kind::OpenBrace => false,
                 Kind::Newline => brackets.is_empty() || self.starts_item(position + 1, indent),
                 Kind::CloseBrace => {
                     brackets.braces == 0 && self.tokens[position - 1].kind == Kind::Newline

@@ -120,9 +120,13 @@ impl<'a> Parser<'a> {
         result
     }
 
+    pub fn is_deepest(&self) -> bool {
+        self.nesting == MAX_NESTING
+    }
+
     /// Reads something that may hold more of its own kind.
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.nesting == MAX_NESTING {
+        if self.is_deepest() {
             return Err(too_deep(&self.span(self.peek().range())));
         }
         self.nesting += 1;

@@ -15,8 +15,7 @@ last = 1 # the end
 
 #[test]
 fn blocks_labels_and_comments_are_read() {
-    let expected =
-        r#"a=[1,2] last=1 outer "x y" "z" { b={"c":"d"} inner { é=true } empty {  } }"#;
+    let expected = r#"a=[1,2] last=1 outer "x y" "z" { b={"c":"d"} inner { é=true } empty {  } }"#;
     assert_eq!(outline(&clean(FILE)), expected);
 }
 

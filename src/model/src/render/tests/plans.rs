@@ -105,7 +105,10 @@ fn a_value_shows_its_type() {
     let sample = object(r#"{ set = ["?"], text = "EOT\n" }"#);
     let shown = ["set", "text", "id", "list"].map(|it| render::value(sample.get(it).unwrap()));
     let set = "toset([\n  (known after apply),\n])";
-    assert_eq!(shown, [set, "<<EOT_\nEOT\n\nEOT_", "tostring(null)", "tolist(null) /* of string */"]);
+    assert_eq!(
+        shown,
+        [set, "<<EOT_\nEOT\n\nEOT_", "tostring(null)", "tolist(null) /* of string */"]
+    );
 }
 
 #[test]
