@@ -12,7 +12,7 @@ use loam_model::requirements::VersionConstraints;
 
 use super::ModuleId;
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Default)]
 pub struct Module {
     pub id: ModuleId,
     pub path: ModulePath,
@@ -30,6 +30,8 @@ pub struct Module {
     pub required_providers: BTreeMap<Str, RequiredProvider>,
     /// Without the empty blocks that only stand in for one that the caller passes.
     pub providers: Vec<ProviderBlock>,
+    /// What each configuration that this module declares or is passed stands for.
+    pub bindings: BTreeMap<ProviderConfigAddr, ProviderBinding>,
     /// Bodies that hold constants only.
     pub provider_meta: BTreeMap<ProviderSource, Body>,
     pub moved: Vec<Moved>,
@@ -40,11 +42,13 @@ pub struct Module {
     pub backend: Option<(Name, Body)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Variable {
     pub name: Str,
     pub description: Option<String>,
     pub constraint: TypeConstraint,
+    /// Whether text given for it is a string as it stands, or else an expression.
+    pub takes_plain_text: bool,
     /// Already converted.
     pub default: Option<Value>,
     pub sensitive: bool,
@@ -55,13 +59,13 @@ pub struct Variable {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Local {
     pub value: Expr,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Output {
     pub value: Expr,
     pub sensitive: bool,
@@ -72,20 +76,20 @@ pub struct Output {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Condition {
     pub condition: Expr,
     pub error_message: Expr,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Check {
     pub data: Option<Resource>,
     pub assertions: Vec<Condition>,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Repetition {
     Single,
     Count(Expr),
@@ -93,7 +97,16 @@ pub enum Repetition {
     Enabled(Expr),
 }
 
-#[derive(Debug)]
+impl Repetition {
+    pub fn expression(&self) -> Option<&Expr> {
+        match self {
+            Self::Single => None,
+            Self::Count(expr) | Self::ForEach(expr) | Self::Enabled(expr) => Some(expr),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
 pub struct ResourceBlock {
     pub resource: Resource,
     /// What is left for the provider's schema once the meta-arguments are taken out.
@@ -132,7 +145,7 @@ pub enum ProviderKey {
     Passed { callee: ModuleId, key: Expr },
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum IgnoreChanges {
     All,
     /// An index that is a string gives `PathStep::Key`.
@@ -140,36 +153,41 @@ pub enum IgnoreChanges {
 }
 
 /// `type.name[key].steps`, naming a managed resource of the same module.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Trigger {
     pub resource: Resource,
     /// A literal, `count.index` or `each.key`.
     pub key: Option<Expr>,
     pub steps: Vec<Step>,
+    /// The keys that follow `steps`, from the first that is not a literal. Attributes among them
+    /// are string literals.
+    pub later_keys: Vec<Expr>,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Provisioner {
     pub kind: Name,
     /// Without `when`, `on_failure` and `connection`.
     pub body: Body,
+    /// The resource's `connection` block, then its own.
+    pub connections: Vec<Body>,
     pub on_destroy: bool,
     pub continue_on_failure: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct ModuleCall {
     pub callee: ModuleId,
     pub source: String,
-    /// Each names a variable of the callee, and each required variable has one.
+    /// Each names a variable of the callee. A required variable that has none is a deferred fault.
     pub arguments: BTreeMap<Str, Expr>,
     pub repetition: Repetition,
     pub depends_on: Vec<Traversal>,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct RequiredProvider {
     pub source: ProviderSource,
     pub constraints: VersionConstraints,
@@ -177,7 +195,7 @@ pub struct RequiredProvider {
 }
 
 /// An entry of `provider_settings` becomes a root block whose arguments are literals.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct ProviderBlock {
     pub address: ProviderConfigAddr,
     /// Refers to variables and locals only.
@@ -187,14 +205,14 @@ pub struct ProviderBlock {
 }
 
 /// Both ends are relative to the module in which the block stands.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Moved {
     pub from: Target,
     pub to: Target,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Removed {
     pub from: Target,
     pub destroy: bool,
@@ -202,7 +220,7 @@ pub struct Removed {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Import {
     pub to: ConfigResource,
     /// The key of each module step of `to`, then that of the instance.

@@ -1,19 +1,32 @@
 //! A configuration: the tree of modules, decoded as far as is possible without provider schemas.
+//!
+//! `loader` finds a module's files, `decode` turns them into a draft, and `tree` follows the calls,
+//! with `early` for the expressions that must be known by then. `providers` ties resources to
+//! provider configurations once the tree is whole.
 
 mod blocks;
+mod decode;
+mod early;
+mod inputs;
+mod loader;
+mod providers;
+mod root_values;
+#[cfg(test)]
+pub(crate) mod tests;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use loam_lang::{Diagnostics, Span, Str, Value};
-use loam_model::address::{ModulePath, ProviderConfigAddr, ProviderSource};
-use loam_model::plan::{ConfigurationSnapshot, ModuleFiles, Plan};
-use loam_model::requirements::Requirements;
-use loam_model::state::State;
+use loam_lang::{Diagnostics, Str, Value};
+use loam_model::address::{ModulePath, ProviderSource};
+use loam_model::plan::{ConfigurationSnapshot, Plan};
 
 pub use self::blocks::*;
+pub use self::inputs::{Inputs, Origin};
+pub use self::loader::{LocalModules, ModuleLoader, ModuleRequest};
+use self::tree::Tree;
 
 #[derive(Debug)]
 pub struct Configuration {
@@ -22,43 +35,16 @@ pub struct Configuration {
     pub modules: Vec<Module>,
     pub workspace: String,
     pub snapshot: ConfigurationSnapshot,
+    /// What `validate` and `plan` must report, though it does not stop `init`.
+    pub deferred: Diagnostics,
+    /// What only `plan` must report: the root is a sound module, but needs a caller.
+    pub deferred_to_plan: Diagnostics,
+    /// Every provider that is required or used, with the place where that first happens.
+    providers: BTreeMap<ProviderSource, RequiredProvider>,
 }
 
 /// A position in [`Configuration::modules`].
 pub type ModuleId = usize;
-
-/// Finds the files of modules.
-#[async_trait]
-pub trait ModuleLoader: Send + Sync {
-    async fn root(&self) -> Result<ModuleFiles, String>;
-
-    /// Called once for each module call, after its source is evaluated.
-    async fn module(&self, request: ModuleRequest<'_>) -> Result<ModuleFiles, String>;
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct ModuleRequest<'a> {
-    pub path: &'a ModulePath,
-    pub source: &'a str,
-    pub version: Option<&'a str>,
-    /// The `dir` of the calling module.
-    pub caller_dir: &'a str,
-}
-
-/// Loads modules from local paths and refuses every other kind of source by name.
-pub struct LocalModules {
-    pub root_dir: std::path::PathBuf,
-}
-
-#[async_trait]
-impl ModuleLoader for LocalModules {
-    async fn root(&self) -> Result<ModuleFiles, String> {
-        todo!()
-    }
-    async fn module(&self, _request: ModuleRequest<'_>) -> Result<ModuleFiles, String> {
-        todo!()
-    }
-}
 
 pub struct LoadOptions<'a> {
     /// For the variables that module sources use.
@@ -69,100 +55,78 @@ pub struct LoadOptions<'a> {
     pub provider_settings: BTreeMap<Str, Value>,
 }
 
-/// Values for root variables, as given. A later one for a name replaces an earlier one.
-#[derive(Debug, Clone, Default)]
-pub struct Inputs {}
-
-/// Where an input came from, which decides what happens if no variable has its name.
-#[derive(Debug, Clone)]
-pub enum Origin {
-    /// `TF_VAR_*`: passed over.
-    Environment,
-    /// One of many in a file, a ConfigMap or a Secret: a warning. The text names the source.
-    Bulk(String),
-    /// Set on its own, by `-var` or in a Stack: an error. The text names the source.
-    Explicit(String),
-}
-
-impl Inputs {
-    /// Text that is a string for a primitive or untyped variable, and an expression otherwise.
-    /// Where `sensitive`, the value is marked and no diagnostic quotes the text.
-    pub fn set_text(&mut self, _name: &str, _text: &str, _origin: Origin, _sensitive: bool) {
-        todo!()
-    }
-
-    pub fn set_value(&mut self, _name: &str, _value: Value, _origin: Origin) {
-        todo!()
-    }
-
-    /// A variable file; JSON if its name ends in `.json`.
-    pub fn add_file(&mut self, _name: &str, _text: &str) -> Diagnostics {
-        todo!()
-    }
-
-    /// `terraform.tfvars`, its JSON form and the `*.auto.tfvars` files of a directory, in order.
-    pub fn add_default_files(&mut self, _dir: &Path) -> Diagnostics {
-        todo!()
-    }
-}
-
 impl Configuration {
     /// There is a configuration exactly when there is no error.
     pub async fn load(
-        _loader: &dyn ModuleLoader,
-        _options: LoadOptions<'_>,
+        loader: &dyn ModuleLoader,
+        options: LoadOptions<'_>,
     ) -> (Option<Arc<Self>>, Diagnostics) {
-        todo!()
+        let mut tree = Tree::load(loader, &options).await;
+        let required = providers::requirements(&tree.nodes, &mut tree.faults);
+        providers::check_calls(&tree.nodes, &mut tree.faults);
+        providers::add_settings(&mut tree, &options.provider_settings);
+        if tree.faults.has_errors() {
+            return (None, distinct(tree.faults));
+        }
+        let deferred_to_plan = providers::bind(&mut tree.nodes, &mut tree.deferred);
+        let configuration = Self {
+            modules: tree.nodes.into_iter().map(|node| node.module).collect(),
+            workspace: options.workspace.to_owned(),
+            snapshot: ConfigurationSnapshot {
+                modules: tree.files,
+                provider_settings: options.provider_settings,
+            },
+            deferred: distinct(tree.deferred),
+            deferred_to_plan,
+            providers: required,
+        };
+        (Some(Arc::new(configuration)), distinct(tree.faults))
     }
 
     /// The configuration that a plan holds, and its root variables. Only ephemeral ones are taken
     /// from `inputs`; an explicit input that differs from the plan's value is an error.
     pub async fn for_apply(
-        _plan: &Plan,
-        _inputs: &Inputs,
-        _root_dir: &Path,
+        plan: &Plan,
+        inputs: &Inputs,
+        root_dir: &Path,
     ) -> (Option<(Arc<Self>, BTreeMap<Str, Value>)>, Diagnostics) {
-        todo!()
+        let options = LoadOptions {
+            inputs: &inputs.under_plan(plan),
+            root_dir,
+            workspace: &plan.workspace,
+            provider_settings: plan.configuration.provider_settings.clone(),
+        };
+        let (configuration, mut diagnostics) = Self::load(&plan.configuration, options).await;
+        let Some(configuration) = configuration else { return (None, diagnostics) };
+        let values = configuration.values_for_apply(plan, inputs, &mut diagnostics);
+        ((!diagnostics.has_errors()).then_some((configuration, values)), diagnostics)
     }
 
     pub fn root(&self) -> &Module {
         &self.modules[0]
     }
 
-    pub fn module(&self, _path: &ModulePath) -> Option<&Module> {
-        todo!()
+    pub fn module(&self, path: &ModulePath) -> Option<&Module> {
+        path.0.iter().try_fold(self.root(), |caller, name| self.callee(caller, name))
     }
 
-    /// The plugins that the configuration and the objects in `state` need.
-    pub fn requirements(&self, _state: Option<&State>) -> Requirements {
-        todo!()
+    /// The module that `caller` calls by this name.
+    pub fn callee(&self, caller: &Module, name: &str) -> Option<&Module> {
+        caller.calls.get(name).map(|call| &self.modules[call.callee])
     }
+}
 
-    /// Where a provider is first required or used, for a diagnostic.
-    pub fn provider_span(&self, _source: &ProviderSource) -> Option<&Span> {
-        todo!()
-    }
+/// A module that is called from many places shows the same fault at each.
+fn distinct(mut diagnostics: Diagnostics) -> Diagnostics {
+    let mut seen = std::collections::HashSet::new();
+    diagnostics.retain(|fault| {
+        let place = fault.span.as_ref().map(|span| (span.file.name.clone(), span.range.clone()));
+        seen.insert((place, fault.summary.clone(), fault.detail.clone()))
+    });
+    diagnostics
+}
 
-    /// The block behind a provider configuration. The root's default ones need none.
-    pub fn provider_block(
-        &self,
-        _address: &ProviderConfigAddr,
-    ) -> Option<(&Module, &ProviderBlock)> {
-        todo!()
-    }
-
-    /// The values of the root variables that were given, checked against their types but not yet
-    /// converted. A required one without a value is an error.
-    pub fn root_values(
-        &self,
-        _inputs: &Inputs,
-        _diagnostics: &mut Diagnostics,
-    ) -> BTreeMap<Str, Value> {
-        todo!()
-    }
-
-    /// The required root variables that `inputs` lacks, for a caller that can ask for them.
-    pub fn missing_variables(&self, _inputs: &Inputs) -> Vec<&Variable> {
-        todo!()
-    }
+/// `the root module` or `module.a.module.b`
+fn module_name(path: &ModulePath) -> String {
+    if path.is_root() { "the root module".into() } else { path.to_string() }
 }

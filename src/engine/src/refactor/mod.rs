@@ -1,23 +1,67 @@
 //! `moved` and `removed` blocks, and the moves that adding or dropping `count` implies.
 
+mod checks;
+mod implied;
+mod order;
+mod placement;
+mod statement;
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use loam_lang::Diagnostics;
-use loam_model::address::{ConfigResource, InstanceAddr, ModuleInstance};
-use loam_model::state::State;
+use loam_model::address::{
+    ConfigResource, InstanceAddr, ModuleInstance, ModuleStep, ObjectAddr, Target,
+};
+use loam_model::state::{Place, State};
 
+pub use self::checks::check;
+use self::placement::Placement;
+use self::statement::Statement;
 use crate::config::{Configuration, Module, Removed};
 
 /// The first address of each instance that moved, by its last.
 pub type Moves = BTreeMap<InstanceAddr, InstanceAddr>;
 
-/// Re-addresses the objects in `state`. A move whose destination is taken gives a warning.
+/// Re-addresses the objects in `state`. A move whose destination is taken gives a warning. Moves
+/// that form a cycle give an error, and then nothing moves.
 pub fn apply_moves(
-    _config: &Configuration,
-    _state: &mut State,
-    _diagnostics: &mut Diagnostics,
+    config: &Configuration,
+    state: &mut State,
+    diagnostics: &mut Diagnostics,
 ) -> Moves {
-    todo!()
+    let mut statements = Statement::written_in(config);
+    statements.extend(implied::statements(config, state, &statements));
+    if statements.is_empty() {
+        return Moves::new();
+    }
+    let Some(order) = diagnostics.absorb(order::sorted(&statements)) else { return Moves::new() };
+    let mut placement = Placement::of(state);
+    for statement in order {
+        placement.apply(statement, diagnostics);
+    }
+    let moves = placement.moves();
+    readdress(state, &moves);
+    moves
+}
+
+fn readdress(state: &mut State, moves: &Moves) {
+    let destinations: BTreeMap<_, _> = moves.iter().map(|(to, from)| (from, to)).collect();
+    let objects =
+        std::mem::take(&mut state.objects).into_iter().map(|(address, object)| match destinations
+            .get(&address.instance)
+        {
+            Some(&to) => (ObjectAddr { instance: to.clone(), ..address }, object),
+            None => (address, object),
+        });
+    state.objects = objects.collect();
+    for (to, from) in moves {
+        if let Some(fields) = state.unknown_fields.get(&Place::Resource(from.resource_addr())) {
+            let fields = fields.clone();
+            state.unknown_fields.entry(Place::Resource(to.resource_addr())).or_insert(fields);
+        }
+    }
 }
 
 /// Everything that the configuration turned out to declare.
@@ -27,16 +71,30 @@ pub struct Declared {
     pub instances: BTreeSet<InstanceAddr>,
 }
 
-/// Finds what can be told only after expansion: a source that still exists, ambiguous and
-/// cyclic moves, and a `removed` block whose subject is still declared.
-pub fn check(_config: &Configuration, _declared: &Declared) -> Diagnostics {
-    todo!()
-}
-
 /// The `removed` block that covers a resource, and the module in which it stands.
 pub fn removal<'a>(
-    _config: &'a Configuration,
-    _resource: &ConfigResource,
+    config: &'a Configuration,
+    resource: &ConfigResource,
 ) -> Option<(&'a Module, &'a Removed)> {
-    todo!()
+    let mut module = config.root();
+    let mut below = &resource.module.0[..];
+    loop {
+        let leads_there = |steps: &[ModuleStep]| {
+            steps.len() <= below.len() && steps.iter().zip(below).all(|(step, it)| step.name == *it)
+        };
+        let covering = module.removed.iter().find(|removed| match &removed.from {
+            Target::Module(from) => leads_there(&from.0),
+            Target::Resource(from) => {
+                from.resource == resource.resource
+                    && from.module.0.len() == below.len()
+                    && leads_there(&from.module.0)
+            }
+            Target::Instance(_) => false,
+        });
+        if let Some(removed) = covering {
+            return Some((module, removed));
+        }
+        let (name, rest) = below.split_first()?;
+        (module, below) = (config.callee(module, name)?, rest);
+    }
 }
