@@ -91,6 +91,10 @@ fn index(collection: &Value, key: &Value, span: &Span) -> Result<Value, Fault> {
     let key = convert(key, &key_type).map_err(|error| {
         invalid(format!("This key does not suit {}: {error}.", ty.with_article()))
     })?;
+    if matches!(ty, Type::Object(_)) && !collection.is_known() {
+        // OpenTofu checks an unknown object's attributes only where they follow a dot.
+        return Ok(Value::dynamic().marked(collection.marks()));
+    }
     let found = match key.data() {
         Data::String(name) => by_key(collection, name)
             .ok_or_else(|| missing_key(INVALID_INDEX, collection, name, key.marks(), span))?,

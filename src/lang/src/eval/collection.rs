@@ -57,7 +57,7 @@ impl<'a> Evaluator<'a> {
         *marks |= key.marks();
         let detail = match convert(&key, &Type::String).as_ref().map(Value::data) {
             Ok(Data::String(text)) => return Some(text.clone()),
-            Ok(Data::Unknown(_)) => return None,
+            _ if !key.is_known() => return None,
             Ok(_) => "A key cannot be null.".into(),
             Err(error) => format!("This cannot be a key: {error}."),
         };

@@ -12,6 +12,8 @@ mod fault;
 mod iteration;
 mod operator;
 mod template;
+#[cfg(test)]
+mod tests;
 
 pub use self::fault::describe_references;
 use self::fault::{Fault, Noted};

@@ -13,6 +13,8 @@ mod number;
 mod path;
 mod set;
 mod stored;
+#[cfg(test)]
+mod tests;
 mod types;
 mod unify;
 mod unknown;
