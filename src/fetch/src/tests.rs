@@ -1,0 +1,294 @@
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use loam_model::address::ProviderSource;
+use loam_model::requirements::{Requirements, VersionConstraints};
+use tempfile::TempDir;
+
+use crate::hash::{Hasher, MIN_REMEMBERED_SIZE, SETTLING_TIME};
+use crate::{CliConfig, FetchError, LocalDirectory, LockFile, LockMode, Package, Resolver, mirror};
+
+const MIRROR: &str = r#"provider_installation { filesystem_mirror { path = "mirror" } }"#;
+const EXECUTABLE: &str = "terraform-provider-null";
+
+/// A directory that is home, working directory and root module at once.
+struct Site(TempDir);
+
+impl Site {
+    fn new(cli_config: &str) -> Self {
+        let site = Self(tempfile::tempdir().unwrap());
+        site.write(".tofurc", cli_config);
+        site
+    }
+
+    fn with_versions(versions: &[&str]) -> Self {
+        let site = Self::new(MIRROR);
+        versions.iter().for_each(|version| site.publish("mirror", version, version));
+        site
+    }
+
+    fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(&name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    fn publish(&self, mirror: &str, version: &str, content: &str) {
+        let dir = mirror::package_dir(mirror.as_ref(), &null(), &version.parse().unwrap());
+        self.write(dir.join(EXECUTABLE), content);
+    }
+
+    /// Returns the archive's `zh` hash.
+    fn publish_archive(&self, version: &str, file: &str) -> String {
+        let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+        zip.start_file(file, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(version.as_bytes()).unwrap();
+        let name = format!("mirror/{}/{EXECUTABLE}_{version}_{}.zip", null(), mirror::platform());
+        self.write(&name, zip.finish().unwrap().into_inner());
+        format!("zh:{}", self.hasher().file(&self.path(name)).unwrap())
+    }
+
+    fn lock(&self, host: &str, version: &str, hash: &str) {
+        let arguments = format!("version = \"{version}\"\r\nhashes = [\"{hash}\"]");
+        let text =
+            format!("\u{feff}provider \"{host}/hashicorp/null\" {{\r\n{arguments}\r\n}}\r\n");
+        self.write(LockFile::NAME, text);
+    }
+
+    fn hasher(&self) -> Hasher {
+        Hasher { memo_dir: self.path("memo") }
+    }
+
+    fn config(&self) -> Result<CliConfig, FetchError> {
+        let home = || self.0.path().into();
+        CliConfig::load(&[("HOME".into(), home()), ("XDG_DATA_DIRS".into(), home())], self.0.path())
+    }
+
+    fn directory(&self) -> LocalDirectory {
+        LocalDirectory {
+            resolver: Resolver::new(self.config().unwrap(), self.path("cache")),
+            root_dir: self.path(""),
+            data_dir: self.path(".terraform"),
+            reattached: Default::default(),
+        }
+    }
+
+    /// `init`, and then what the installed executable holds or else the error.
+    fn init(&self, constraints: &str, mode: LockMode) -> String {
+        match self.directory().install(&requiring(constraints), mode) {
+            Ok(_) => self.installed(constraints),
+            Err(errors) => errors[0].to_string(),
+        }
+    }
+
+    fn installed(&self, constraints: &str) -> String {
+        let packages = self.directory().installed(&requiring(constraints));
+        outcome(packages.map(|all| all[&null()].clone()).map_err(|all| all[0].clone()))
+    }
+
+    fn resolve(&self, constraints: &str) -> String {
+        let (resolver, lock) = (self.directory().resolver, LockFile::read(self.0.path()).unwrap());
+        outcome(resolver.resolve(&null(), &requiring(constraints)[&null()], Some(&lock)))
+    }
+}
+
+fn null() -> ProviderSource {
+    ProviderSource::implied("null")
+}
+
+fn requiring(constraints: &str) -> Requirements {
+    [(null(), VersionConstraints::parse(constraints).unwrap())].into()
+}
+
+fn outcome(result: Result<Package, FetchError>) -> String {
+    result.map_or_else(|it| it.to_string(), |it| fs::read_to_string(it.executable).unwrap())
+}
+
+#[track_caller]
+fn check(text: impl ToString, part: &str) {
+    assert!(text.to_string().contains(part), "{part:?} is not in {:?}", text.to_string());
+}
+
+#[test]
+fn the_newest_allowed_release_is_chosen() {
+    let site = Site::with_versions(&["1.9.0", "1.10.0", "2.0.0", "3.0.0-rc1"]);
+    assert_eq!(site.resolve(""), "2.0.0");
+    assert_eq!(site.resolve("~> 1.2"), "1.10.0");
+    assert_eq!(site.resolve("3.0.0-rc1"), "3.0.0-rc1");
+    check(site.resolve("> 5"), "the mirrors have 1.9.0, 1.10.0, 2.0.0, 3.0.0-rc1");
+}
+
+#[test]
+fn the_lock_holds_until_an_upgrade() {
+    let site = Site::with_versions(&["1.0.0"]);
+    check(site.installed(""), "has no version for it");
+    check(site.init("", LockMode::ReadOnly), "has no version for it");
+    assert_eq!(site.init("", LockMode::Keep), "1.0.0");
+    site.publish("mirror", "2.0.0", "2.0.0");
+    assert_eq!(site.init("", LockMode::Keep), "1.0.0");
+    assert_eq!(site.resolve(""), "1.0.0");
+    for refusal in [site.installed(">= 2"), site.init(">= 2", LockMode::Keep), site.resolve(">= 2")]
+    {
+        check(refusal, "init -upgrade");
+    }
+    assert_eq!(site.init(">= 2", LockMode::Upgrade), "2.0.0");
+}
+
+#[test]
+fn init_links_packages_and_forgets_those_no_longer_required() {
+    let site = Site::with_versions(&["1.0.0"]);
+    let install = |it| site.directory().install(&it, LockMode::Keep).unwrap().lock_file_changed;
+    assert!(install(requiring("~> 1.0")) && !install(requiring("~> 1.0")));
+    let providers = site.path(".terraform/providers");
+    assert!(mirror::package_dir(&providers, &null(), &"1.0.0".parse().unwrap()).is_symlink());
+    assert!(install(Requirements::new()));
+    assert_eq!(LockFile::read(site.0.path()), Ok(LockFile::default()));
+}
+
+#[test]
+fn an_installed_package_needs_no_mirror() {
+    let site = Site::with_versions(&["1.0.0"]);
+    site.init("", LockMode::Keep);
+    site.write(".tofurc", "");
+    assert_eq!(site.init("", LockMode::Keep), "1.0.0");
+    fs::remove_dir_all(site.path(".terraform")).unwrap();
+    check(site.installed(""), "Provider is not installed");
+}
+
+#[test]
+fn an_altered_package_is_refused_everywhere() {
+    let site = Site::with_versions(&["1.0.0"]);
+    site.init("", LockMode::Keep);
+    let pin = site.directory().installed(&requiring("")).unwrap()[&null()].pin.clone().unwrap();
+    let pinned = || outcome(site.directory().resolver.resolve_pinned(&null(), &pin));
+    assert_eq!(pinned(), "1.0.0");
+    site.publish("mirror", "1.0.0", "altered");
+    for refusal in [site.installed(""), site.init("", LockMode::Upgrade), site.resolve("")] {
+        check(refusal, "does not match the lock file's checksums");
+    }
+    check(pinned(), "has changed since the plan");
+}
+
+#[test]
+fn an_archive_is_checked_by_either_hash() {
+    let site = Site::new(MIRROR);
+    let hash = site.publish_archive("1.0.0", EXECUTABLE);
+    site.lock(ProviderSource::DEFAULT_HOST, "1.0.0", "zh:00");
+    check(site.init("", LockMode::Keep), "checksums");
+    site.lock(ProviderSource::DEFAULT_HOST, "1.0.0", &hash);
+    assert_eq!(site.init("", LockMode::Keep), "1.0.0");
+    let text = fs::read_to_string(site.path(LockFile::NAME)).unwrap();
+    site.write(LockFile::NAME, text.replace(&hash, "zh:00"));
+    assert_eq!(site.resolve(""), "1.0.0");
+}
+
+#[test]
+fn an_archive_that_is_no_package_is_refused() {
+    let site = Site::new(MIRROR);
+    site.publish_archive("1.0.0", "../outside");
+    check(site.resolve(""), "leads out of the package");
+    site.publish_archive("2.0.0", "terraform-provider-nullish");
+    check(site.resolve(""), "no file named terraform-provider-null");
+}
+
+#[test]
+fn a_lock_that_terraform_wrote_fixes_the_version_only() {
+    let site = Site::with_versions(&["1.0.0", "2.0.0"]);
+    site.lock("registry.terraform.io", "1.0.0", "h1:other");
+    assert_eq!(site.init("", LockMode::Keep), "1.0.0");
+}
+
+#[test]
+fn a_malformed_lock_file_is_refused_with_the_cause() {
+    let block = |label, body| format!("provider \"{label}\" {{\n{body}\n}}\n");
+    let valid = block("a.io/b/c", r#"version = "1.0.0""#);
+    for (text, cause) in [
+        (format!("{valid}<<<<<<< HEAD\n"), "line 4"),
+        (valid.repeat(2), "locked twice"),
+        (block("a.io/b/c", ""), "version"),
+        (block("a.io/b/c", r#"version = "1""#), "not a version"),
+        (block("a.io/b/c", "version = \"1.0.0\"\nhash = []"), "`hash`"),
+        (block("b/c", r#"version = "1.0.0""#), "written in full"),
+    ] {
+        check(LockFile::parse(&text).unwrap_err(), cause);
+    }
+}
+
+#[test]
+fn patterns_choose_the_mirrors_and_the_first_one_wins() {
+    let site = Site::new(
+        r#"provider_installation {
+          filesystem_mirror { path = "a" include = ["example.com/*/*"] }
+          filesystem_mirror { path = "b", include = ["*/*/*"], exclude = ["HashiCorp/null",] }
+          filesystem_mirror { path = "c" include = ["hashicorp/*"] }
+          filesystem_mirror { path = "d" }
+        }"#,
+    );
+    ["a", "b", "c", "d"].iter().for_each(|mirror| site.publish(mirror, "1.0.0", mirror));
+    assert_eq!(site.resolve(""), "c");
+}
+
+#[test]
+fn a_method_that_downloads_is_refused_only_when_it_is_needed() {
+    let site = Site::new("plugin_cache_dir = \"${HOME}/cache\"");
+    check(site.resolve(""), r#"does not support the installation method "direct""#);
+    site.publish("terraform.d/plugins", "1.0.0", "implied");
+    assert_eq!(site.resolve(""), "implied");
+    site.write(".terraform.d/a.tfrc", r#"provider_installation { network_mirror { url = "u" } }"#);
+    check(site.resolve(""), r#""network_mirror""#);
+}
+
+#[test]
+fn an_override_ignores_constraints_and_locks() {
+    let site = Site::new(
+        "\u{feff}# \"\r\nprovider_installation {\r\n  dev_overrides { // mine\r\n    \
+         \"hashicorp/null\" = \"dev\" /* } */\r\n  }\r\n  direct {}\r\n}\r\n",
+    );
+    site.write(format!("dev/{EXECUTABLE}"), "dev");
+    site.lock(ProviderSource::DEFAULT_HOST, "1.0.0", "h1:other");
+    assert_eq!([site.init("9", LockMode::Keep), site.resolve("9")], ["dev", "dev"]);
+    assert_eq!(LockFile::read(site.0.path()).unwrap().providers.len(), 1);
+}
+
+#[test]
+fn a_malformed_cli_configuration_is_refused_with_the_cause() {
+    let methods = |text| format!("provider_installation {{\n\n{text}\n}}");
+    for (text, cause) in [
+        (methods("direct { exclude = ? }"), "line 3"),
+        (methods("filesystem_mirror {}"), "needs a path"),
+        (methods("filesystem_mirror { path = \"a\" includes = [] }"), "\"includes\""),
+        (methods("mirror {}"), "not a way to install"),
+        (methods("direct { exclude = [\"*/null\"] }"), "not a provider pattern"),
+        (format!("{MIRROR}\n{MIRROR}"), "more than one"),
+        (r#"{"provider_installation": {}}"#.into(), "not in JSON"),
+    ] {
+        check(Site::new(&text).config().unwrap_err(), cause);
+    }
+    let named = [("TF_CLI_CONFIG_FILE".into(), "absent.tfrc".into())];
+    check(CliConfig::load(&named, Site::new("").0.path()).unwrap_err(), "no such file");
+}
+
+#[test]
+fn a_hash_is_remembered_until_the_file_changes() {
+    let site = Site::new("");
+    let hash = || site.hasher().file(&site.path("big")).unwrap();
+    site.write("big", vec![0; MIN_REMEMBERED_SIZE as usize]);
+    let real = hash();
+    assert!(!site.path("memo").exists(), "a file so new may still change unseen");
+    std::thread::sleep(SETTLING_TIME);
+    hash();
+    let memo = site.path("memo").read_dir().unwrap().next().unwrap().unwrap().path();
+    let planted = "f".repeat(64);
+    site.write(&memo, fs::read_to_string(&memo).unwrap().replace(&real, &planted));
+    assert_eq!(hash(), planted);
+
+    let file = fs::File::options().write(true).open(site.path("big")).unwrap();
+    let modified = file.metadata().unwrap().modified().unwrap();
+    (&file).write_all(&[1]).unwrap();
+    file.set_modified(modified).unwrap();
+    assert!(![real, planted].contains(&hash()));
+}
