@@ -139,7 +139,8 @@ impl<'a> Reader<'a> {
     }
 
     fn output(&mut self, name: &Str, mut fields: Fields<'a>) -> Result<(), Fault> {
-        let ty: Type = fields.required("type")?;
+        let ty = Type::from_json(fields.required::<&RawValue>("type")?.get())
+            .map_err(|_| r#""type" has an invalid value"#)?;
         let Some(json) = fields.optional::<&RawValue>("value")? else { return Ok(()) };
         let output = StoredOutput {
             value: Value::from_typed_json(json.get(), &ty)
