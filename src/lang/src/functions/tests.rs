@@ -1,0 +1,1 @@
+//! What the conformance cases cannot see: limits, secrecy, cost and all that needs a host.
