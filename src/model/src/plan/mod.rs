@@ -4,6 +4,8 @@ mod change;
 mod checks;
 mod file;
 mod graph;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

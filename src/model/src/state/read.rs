@@ -40,7 +40,7 @@ fn parse_file(bytes: &[u8]) -> Result<Fields<'_>, Fault> {
             "the state file is blank".into()
         } else if std::str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some()) {
             "the state is not UTF-8 text".into()
-        } else if error.is_eof() {
+        } else if error.is_eof() || matches!(bytes.last(), Some(b'.' | b'-')) {
             format!("the state is cut short: its JSON breaks off after {} bytes", bytes.len())
         } else if error.is_data() {
             "the state is not a JSON object".into()
