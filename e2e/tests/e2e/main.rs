@@ -2,6 +2,7 @@
 
 mod behaviours;
 mod chart;
+mod commands;
 mod examples;
 mod schema;
 mod set_up;

@@ -1,0 +1,80 @@
+//! Applies that are interrupted or killed.
+
+use loam_e2e::Module;
+
+use super::{SLOW, check_refused, has_file, start_slow_apply};
+
+const JOURNAL: &str = "terraform.tfstate.journal";
+
+fn killed_apply() -> Module {
+    let module = Module::new(SLOW);
+    let mut apply = start_slow_apply(&module);
+    apply.process.signal("KILL");
+    module.write("go", "");
+    assert_eq!(apply.finish().code, None);
+    assert!(has_file(&module, JOURNAL));
+    module
+}
+
+#[test]
+fn the_next_command_recovers_a_killed_apply_and_names_what_is_in_doubt() {
+    for args in ["plan", "state list", "init"] {
+        let module = killed_apply();
+        let next = module.loam(args).succeeds().prints("cut short");
+        next.prints("created: terraform_data.slow");
+        assert!(!has_file(&module, JOURNAL));
+        module.tofu("state list").succeeds().prints("terraform_data.first").omits("last");
+        module.apply().omits("cut short").omits("first: Creating");
+    }
+}
+
+#[test]
+fn a_line_that_was_half_written_does_not_count() {
+    let module = killed_apply();
+    module.write(
+        JOURNAL,
+        module.read(JOURNAL) + r#"[{"finished":{"address":"terraform_data.slow"}}"#,
+    );
+    module.loam("state list").succeeds().prints("created: terraform_data.slow");
+}
+
+#[test]
+fn a_damaged_journal_is_refused_and_kept() {
+    let module = killed_apply();
+    module.write(JOURNAL, module.read(JOURNAL).replacen('\n', "\n?\n", 1));
+    check_refused(&module, "apply -auto-approve", "line 2 is damaged");
+    module.edit(JOURNAL, "?\n", "");
+    module.loam("state list").succeeds().prints("terraform_data.first");
+}
+
+#[test]
+fn a_journal_that_was_saved_already_changes_nothing() {
+    let module = killed_apply();
+    let journal = module.read(JOURNAL);
+    module.loam("state list").succeeds();
+    let state = module.read("terraform.tfstate");
+    module.write(JOURNAL, journal);
+    module.loam("state list").succeeds();
+    assert!(module.read("terraform.tfstate") == state && !has_file(&module, JOURNAL));
+}
+
+#[test]
+fn a_journal_is_not_folded_into_a_state_that_opentofu_wrote_since() {
+    let module = killed_apply();
+    module.tofu("apply -auto-approve").succeeds();
+    let state = module.read("terraform.tfstate");
+    check_refused(&module, "plan", "terraform_data.first");
+    assert!(module.read("terraform.tfstate") == state && has_file(&module, JOURNAL));
+}
+
+#[test]
+fn a_signal_stops_the_apply_and_state_is_saved() {
+    for signal in ["INT", "TERM"] {
+        let module = Module::new(SLOW);
+        let mut apply = start_slow_apply(&module);
+        apply.process.signal(signal);
+        apply.finish().fails().prints("Error: ").omits("complete!");
+        assert!(!has_file(&module, JOURNAL));
+        module.tofu("state list").succeeds().prints("terraform_data.first").omits("last");
+    }
+}
