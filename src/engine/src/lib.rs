@@ -7,6 +7,7 @@ mod builtin;
 pub mod config;
 mod context;
 mod contract;
+mod describe;
 mod provisioner;
 mod refactor;
 
@@ -20,6 +21,7 @@ use loam_model::state::State;
 pub use self::builtin::builtin_provider;
 pub use self::config::{Configuration, Inputs};
 pub use self::context::{Context, EventSink, JournalSink, RemoteStateReader};
+pub use self::describe::declarations;
 
 /// Checks a configuration with every variable and result unknown, and no provider configured.
 pub async fn validate(_config: &Arc<Configuration>, _context: &Context) -> Diagnostics {

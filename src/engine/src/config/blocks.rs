@@ -67,6 +67,7 @@ pub struct Local {
 
 #[derive(Debug, Clone)]
 pub struct Output {
+    pub description: Option<String>,
     pub value: Expr,
     pub sensitive: bool,
     pub ephemeral: bool,

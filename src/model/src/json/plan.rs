@@ -14,11 +14,11 @@ use crate::plan::{Action, OutputChange, Plan, PlanMode, ResourceChange};
 const FORMAT_VERSION: &str = "1.2";
 
 /// What only the loaded configuration can tell.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Declarations {
     /// The defaults of the root module's variables.
     pub defaults: BTreeMap<Str, Value>,
-    pub configuration: Option<Json>,
+    pub configuration: Json,
 }
 
 pub fn plan(plan: &Plan, declarations: Declarations) -> Written {
@@ -37,7 +37,7 @@ pub fn plan(plan: &Plan, declarations: Declarations) -> Written {
         .json_if_set("resource_changes", resource_changes(reported_changes(plan))?)
         .json_if_set("output_changes", each(&plan.outputs, output_change)?)
         .json_if_some("prior_state", prior_state.map(|it| state(it, &plan.schemas)).transpose()?)
-        .json_if_some("configuration", declarations.configuration)
+        .json("configuration", declarations.configuration)
         .json_if_set("checks", checks(&plan.checks))
         .field("timestamp", &format!("{:.0}", plan.timestamp))
         .field("errored", &false)

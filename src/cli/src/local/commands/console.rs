@@ -25,15 +25,10 @@ pub struct Console {
 
 impl Console {
     pub async fn run(self, directory: &Directory) -> Outcome {
-        let mut inputs = self.variables.inputs(directory)?;
+        let inputs = self.variables.inputs(directory)?;
         let config = directory.load(&inputs).await?;
-        let missing: Vec<_> = config.missing_variables(&inputs);
-        for variable in &missing {
-            let origin = loam_engine::config::Origin::Environment;
-            inputs.set_value(&variable.name, loam_lang::Value::dynamic(), origin);
-        }
         let mut diagnostics = Diagnostics::new();
-        let variables = config.root_values(&inputs, &mut diagnostics);
+        let variables = config.given_values(&inputs, &mut diagnostics);
         directory.ui.check(diagnostics)?;
 
         let state = self.state.read(directory).await?.unwrap_or_else(State::empty);

@@ -28,7 +28,8 @@ impl Providers {
             return fail("The -json flag is required", "Schemas are printed only as JSON.");
         };
         let config = directory.load(&variables.inputs(directory)?).await?;
-        let state = StateFlag::default().read(directory).await?;
+        let mut state = StateFlag::default().read(directory).await?;
+        state.iter_mut().for_each(|state| config.adopt_providers(state));
         let plugins = Plugins::find(directory, &config, state.as_ref())?;
 
         // The built-in provider is no plugin, and is listed only where something uses it.

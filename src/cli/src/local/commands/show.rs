@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use loam_model::json::{self, Declarations};
+use loam_model::json;
 use loam_model::plan::{Plan, Schemas};
 use loam_model::render;
 use loam_model::state::State;
@@ -50,15 +50,16 @@ impl Show {
         if !self.json {
             return Ok(render::plan(&plan, directory.ui.colour()));
         }
-        Ok(json::plan(&plan, Declarations::default()).or_fail(summary)?.into())
+        let declarations = loam_engine::declarations(&plan, &directory.root).await?;
+        Ok(json::plan(&plan, declarations).or_fail(summary)?.into())
     }
 
     async fn show_state(&self, directory: &Directory, state: Option<State>) -> Outcome<String> {
         if state.is_none() && !self.json {
             return Ok("No state.".into());
         }
-        let state = state.unwrap_or_else(State::empty);
-        let schemas = self.schemas(directory, &state).await?;
+        let mut state = state.unwrap_or_else(State::empty);
+        let schemas = self.schemas(directory, &mut state).await?;
         if !self.json {
             return Ok(render::state(&state, &schemas, directory.ui.colour()));
         }
@@ -66,12 +67,13 @@ impl Show {
     }
 
     /// Without its schema, an object's sensitive attributes cannot be told.
-    async fn schemas(&self, directory: &Directory, state: &State) -> Outcome<Schemas> {
+    async fn schemas(&self, directory: &Directory, state: &mut State) -> Outcome<Schemas> {
         let mut schemas = Schemas::default();
         if state.objects.is_empty() {
             return Ok(schemas);
         }
         let config = directory.load(&self.variables.inputs(directory)?).await?;
+        config.adopt_providers(state);
         let plugins = Plugins::find(directory, &config, Some(state))?;
         for (address, object) in &state.objects {
             let (source, resource) = (&object.provider.config.source, &address.instance.resource);

@@ -97,7 +97,7 @@ pub(super) fn output(block: &Block, faults: &mut Diagnostics) -> Option<Output> 
     forms::check_name(&block.labels[0], "output", faults);
     let mut fields = Fields::of(block, &[("precondition", &[]), ("postcondition", &[])], faults);
     fields.refuse(&["postcondition"], "Unsupported block type", "is for resources only");
-    fields.text("description");
+    let description = fields.text("description");
     let value = fields.require("value");
     let sensitive = fields.flag("sensitive").unwrap_or(false);
     let ephemeral = fields.flag("ephemeral").unwrap_or(false);
@@ -107,6 +107,7 @@ pub(super) fn output(block: &Block, faults: &mut Diagnostics) -> Option<Output> 
     fields.finish();
     let span = block.header.clone();
     Some(Output {
+        description,
         value: value?,
         sensitive,
         ephemeral,
