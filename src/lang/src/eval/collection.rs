@@ -48,16 +48,16 @@ impl<'a> Evaluator<'a> {
             self.refuse(expr, "Ambiguous key", detail);
             return None;
         }
-        self.key(expr, marks)
-    }
-
-    /// `None` for a key that is unknown or at fault. Its marks are added to `marks`.
-    pub(super) fn key(&mut self, expr: &'a Expr, marks: &mut Marks) -> Option<Str> {
         let key = self.sound_value(expr)?;
         *marks |= key.marks();
-        let detail = match convert(&key, &Type::String).as_ref().map(Value::data) {
+        self.key(expr, &key)
+    }
+
+    /// `None` for a key that is unknown or at fault.
+    pub(super) fn key(&mut self, expr: &'a Expr, key: &Value) -> Option<Str> {
+        let detail = match convert(key, &Type::String).as_ref().map(Value::data) {
             Ok(Data::String(text)) => return Some(text.clone()),
-            _ if !key.is_known() => return None,
+            Ok(Data::Unknown(_)) => return None,
             Ok(_) => "A key cannot be null.".into(),
             Err(error) => format!("This cannot be a key: {error}."),
         };

@@ -81,7 +81,8 @@ impl<'a> Evaluator<'a> {
             harvest.size += value.size();
             return harvest.items.push(value);
         };
-        let Some(key) = self.key(key_expr, &mut harvest.marks) else {
+        let key = self.sound_value(key_expr).inspect(|key| harvest.marks |= key.marks());
+        let Some(key) = key.filter(Value::is_known).and_then(|key| self.key(key_expr, &key)) else {
             harvest.is_undecided = true;
             return;
         };
@@ -118,6 +119,7 @@ impl<'a> Evaluator<'a> {
         let Some(source) = self.sound_value(source_expr) else { return Value::dynamic() };
         let (ty, marks) = (source.ty(), source.marks());
         let is_sequence = matches!(ty, Type::List(_) | Type::Set(_) | Type::Tuple(_));
+        let earlier_faults = self.faults.len();
         let result = match (is_sequence, source.is_null()) {
             (true, true) => {
                 let detail = format!("This {ty} is null, so it has no elements.");
@@ -136,6 +138,11 @@ impl<'a> Evaluator<'a> {
                 }
             }
         };
+        // The element has no name, so its faults show the values that it came from.
+        let new_faults = self.faults[earlier_faults..].iter_mut();
+        for noted in new_faults.filter(|noted| noted.culprit.references().is_empty()) {
+            noted.culprit = source_expr;
+        }
         result.marked(marks)
     }
 

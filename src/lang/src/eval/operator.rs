@@ -25,7 +25,8 @@ impl<'a> Evaluator<'a> {
         let result = match (operand.value.as_bool(), operand.value.as_number()) {
             (Some(value), _) => Value::bool(!value),
             (_, Some(number)) => Value::number(number.negated()),
-            _ => Value::unknown(ty).not_null(),
+            // As in OpenTofu, the marks show only once the operand is known.
+            _ => return Value::unknown(ty).not_null(),
         };
         result.marked(operand.value.marks())
     }

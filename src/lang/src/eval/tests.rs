@@ -88,6 +88,10 @@ fn a_fault_has_its_place_its_values_and_a_suggestion() {
          server.ports is a tuple with 2 elements; i is 2",
     );
     check(
+        "server.ports[*].id",
+        "`.id`: This is a number, which has no attributes. | server.ports is a tuple with 2 elements",
+    );
+    check(
         "later == 1 ? { a = [1] } : { a = [{}] }",
         "`{ a = [1] } : { a = [{}] }`: The two results must convert to one type, \
          but at a[0] the first is a number and the second an object. | ",
