@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::builder::BoolishValueParser;
 use clap::error::{ContextKind, ErrorKind};
-use clap::{Arg, ArgAction, Command};
+use clap::{Arg, ArgAction, Command, Subcommand};
 use loam_lang::{Diagnostic, Report};
 
 /// `Err` holds the exit status, once help or the fault has been printed.
@@ -90,6 +90,8 @@ fn with_environment_flags(
             (command, end) = (inner, Some(position + 1));
         }
     }
+    let is_local = |name: &str| <crate::local::Command as Subcommand>::has_subcommand(name);
+    let end = end.filter(|_| arguments.iter().filter_map(|it| it.to_str()).any(is_local));
     let Some(end) = end else { return Ok(arguments) };
     for variable in [&own_variable, "TF_CLI_ARGS"] {
         let words =

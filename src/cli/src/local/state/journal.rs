@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use loam_engine::JournalSink;
@@ -20,7 +20,7 @@ use super::write::{parent, sync_parent};
 use crate::local::{OrFail, Outcome, fail};
 
 pub struct Journal {
-    file: File,
+    file: Arc<File>,
     recorded: Mutex<Recorded>,
 }
 
@@ -50,7 +50,8 @@ impl Journal {
             std::fs::create_dir_all(parent(&path))?;
             let file = File::options().append(true).create_new(true).mode(0o600).open(&path)?;
             file.lock()?;
-            write_line(&file, &Base { lineage: state.lineage.clone(), serial: state.serial })?;
+            let base = Base { lineage: state.lineage.clone(), serial: state.serial };
+            write_durably(&file, &line(&base)?)?;
             sync_parent(&path).map(|()| file)
         };
         match create() {
@@ -58,7 +59,7 @@ impl Journal {
                 fail("Another apply is running", format!("It is writing {}.", path.display()))
             }
             file => Ok(Self {
-                file: file.or_fail(format!("Cannot create the journal {}", path.display()))?,
+                file: file.or_fail(format!("Cannot create the journal {}", path.display()))?.into(),
                 recorded: Mutex::new(Recorded::starting_from(state)),
             }),
         }
@@ -72,6 +73,15 @@ impl Journal {
         closed
     }
 
+    async fn write(&self, batch: &[JournalEntry]) -> io::Result<()> {
+        // After a failed write the file may end in half a line, which must stay its last.
+        if !self.recorded().is_on_disk {
+            return Err(io::Error::other("the journal is closed"));
+        }
+        let (file, line) = (self.file.clone(), line(batch)?);
+        tokio::task::spawn_blocking(move || write_durably(&file, &line)).await?
+    }
+
     fn recorded(&self) -> MutexGuard<'_, Recorded> {
         self.recorded.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -80,24 +90,28 @@ impl Journal {
 #[async_trait]
 impl JournalSink for Journal {
     async fn append(&self, batch: &[JournalEntry]) -> Result<(), String> {
+        // Folded first, so that an outcome is saved in the end even if this write fails.
+        batch.iter().for_each(|entry| self.recorded().fold(entry));
+        let Err(fault) = self.write(batch).await else { return Ok(()) };
         let mut recorded = self.recorded();
-        // After a failed write the file may end in half a line, which must stay its last.
-        let written = match recorded.is_on_disk {
-            true => tokio::task::block_in_place(|| write_line(&self.file, &batch)),
-            false => Err(io::Error::other("the journal is closed")),
-        };
-        recorded.is_on_disk = written.is_ok();
-        // Outcomes can still be saved in the end, but an operation whose start failed never runs.
-        let counts = |it: &&_| written.is_ok() || !matches!(it, JournalEntry::Started { .. });
-        batch.iter().filter(counts).for_each(|entry| recorded.fold(entry));
-        written.map_err(|fault| fault.to_string())
+        recorded.is_on_disk = false;
+        for entry in batch {
+            if let JournalEntry::Started { address, .. } = entry {
+                recorded.in_doubt.remove(address);
+            }
+        }
+        Err(fault.to_string())
     }
 }
 
-fn write_line(mut file: &File, content: &impl Serialize) -> io::Result<()> {
+fn line(content: &(impl Serialize + ?Sized)) -> io::Result<Vec<u8>> {
     let mut line = serde_json::to_vec(content)?;
     line.push(b'\n');
-    file.write_all(&line)?;
+    Ok(line)
+}
+
+fn write_durably(mut file: &File, line: &[u8]) -> io::Result<()> {
+    file.write_all(line)?;
     file.sync_data()
 }
 
