@@ -99,6 +99,10 @@ fn a_damaged_state_is_never_taken_for_empty() {
         check_refused(&module, args, "cut short");
     }
     assert_eq!(module.read("terraform.tfstate"), cut);
+
+    module.write("terraform.tfstate", "");
+    module.loam("plan").succeeds().prints("Warning: The state file is empty");
+    module.loam("show").succeeds().prints("Warning: The state file is empty");
 }
 
 #[test]

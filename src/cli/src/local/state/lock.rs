@@ -21,6 +21,7 @@ const RETRY: Duration = Duration::from_millis(50);
 pub struct Lock {
     path: PathBuf,
     file: File,
+    is_placeholder: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,6 +58,7 @@ impl Lock {
     /// `None` while another process holds it.
     pub fn try_take(path: &Path, operation: &str) -> io::Result<Option<Self>> {
         fs::create_dir_all(parent(path))?;
+        let is_placeholder = is_placeholder(path);
         let mut options = File::options();
         let file = options.read(true).write(true).create(true).mode(0o600).open(path)?;
         if !try_lock(&file)? {
@@ -67,7 +69,7 @@ impl Lock {
         if !path.metadata().is_ok_and(|now| now.ino() == opened.ino()) {
             return Self::try_take(path, operation);
         }
-        let lock = Self { path: path.into(), file };
+        let lock = Self { path: path.into(), file, is_placeholder };
         let note = Note {
             id: uuid::Uuid::new_v4().to_string(),
             operation: format!("OperationType{operation}"),
@@ -88,10 +90,15 @@ impl Lock {
 impl Drop for Lock {
     fn drop(&mut self) {
         let _ = fs::remove_file(note_path(&self.path));
-        if self.path.symlink_metadata().is_ok_and(|it| it.len() == 0) {
+        if self.is_placeholder && self.path.symlink_metadata().is_ok_and(|it| it.len() == 0) {
             let _ = fs::remove_file(&self.path);
         }
     }
+}
+
+/// Whether an empty file at `path` is there only to be locked, by this run or another.
+pub fn is_placeholder(path: &Path) -> bool {
+    !path.exists() || note_path(path).exists()
 }
 
 /// Takes a write lock on all of the file, unless someone else has one.

@@ -47,6 +47,7 @@ impl StateFlag {
             Some(path) => path.clone(),
             None => location::of_directory(directory).await?,
         };
+        warn_if_emptied(&path, &directory.ui);
         // While another run holds the lock, the journal is that run's.
         let lock = Journal::path(&path).exists().then(|| Lock::try_take(&path, "Recover").ok());
         match lock.flatten().flatten() {
@@ -65,6 +66,7 @@ impl StateFile {
         patience: Option<Duration>,
     ) -> Outcome<Self> {
         let path = location::of_backend(directory, config.root().backend.as_ref())?;
+        warn_if_emptied(&path, &directory.ui);
         let lock = match patience {
             Some(patience) => Some(Lock::take(&path, operation, patience, &directory.ui).await?),
             None => None,
@@ -135,6 +137,15 @@ impl StateFile {
         }
         self.state = Some(state);
         Ok(())
+    }
+}
+
+/// A failed download or a full disk leaves such a file, which OpenTofu takes for no state.
+fn warn_if_emptied(path: &Path, ui: &Ui) {
+    if path.metadata().is_ok_and(|it| it.len() == 0) && !lock::is_placeholder(path) {
+        let name = path.display();
+        let detail = format!("{name} has no bytes, so it counts as no state. Was it cut short?");
+        ui.warn("The state file is empty", detail);
     }
 }
 
