@@ -60,7 +60,7 @@ fn check_received(caller: &Draft, call: &CallDraft, callee: &Draft, faults: &mut
         let (offered, wanted) = (caller.source_of(&given.name), callee.source_of(&local.name));
         let is_declared = is_required(callee, local)
             || callee.expected_providers.contains_key(local)
-            || callee.providers.contains_key(local);
+            || callee.providers.get(local).is_some_and(|block| block.is_empty());
         if is_configured(callee, local) {
             let detail = format!("The module configures {local} itself, and takes no other.");
             faults.push(Diagnostic::error("Provider cannot be passed", detail).at(&passed.span));
@@ -68,7 +68,8 @@ fn check_received(caller: &Draft, call: &CallDraft, callee: &Draft, faults: &mut
             let detail =
                 format!("Here {given} is {offered}, but the module's {local} is {wanted}.");
             faults.push(Diagnostic::error("Provider type mismatch", detail).at(&passed.span));
-        } else if !is_declared {
+        }
+        if !is_declared && offered == wanted {
             let mut fault = undeclared(local, "The called module", &passed.span);
             // Only a provider that its name implies can be guessed.
             if wanted != ProviderSource::implied(&wanted.name) {
