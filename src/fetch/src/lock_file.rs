@@ -66,6 +66,11 @@ impl LockFile {
         Ok(Self { providers })
     }
 
+    /// Whether it fixes this provider's version.
+    pub fn contains(&self, source: &ProviderSource) -> bool {
+        self.guiding(source).is_some()
+    }
+
     /// The lock that installation follows. One that Terraform wrote for HashiCorp's provider of
     /// the same name fixes the version, but not the hashes: OpenTofu's registry has other builds.
     pub(crate) fn guiding(&self, source: &ProviderSource) -> Option<Lock> {
