@@ -1,3 +1,13 @@
 //! The runner API, and one plan or apply from request to result.
+//!
+//! A runner gets one task's inputs and returns its results. It knows nothing of Kubernetes objects
+//! or of where state is kept.
 
+pub mod api;
+mod controller;
+mod directory;
+mod modules;
+pub mod process;
 pub mod remote_state;
+mod task;
+mod variables;

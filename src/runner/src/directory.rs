@@ -1,0 +1,150 @@
+//! The directory in which a Stack's runs happen. Its path is fixed, so that `path.cwd` and
+//! `abspath` never cause a diff, and it is emptied first, so that no run sees another's files.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use bytes::Bytes;
+use loam_model::plan::PlanFile;
+
+const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const MAX_WRITTEN_MIB: u64 = 64;
+
+pub struct RunDirectory {
+    path: PathBuf,
+    /// A runner that outlived its controller holds this until it has stopped.
+    _lock: File,
+}
+
+impl RunDirectory {
+    pub fn claim(path: PathBuf) -> io::Result<Self> {
+        fs::create_dir_all(&path)?;
+        fs::set_permissions(&path, Permissions::from_mode(0o700))?;
+        let lock = File::open(&path)?;
+        lock.lock()?;
+        for entry in fs::read_dir(&path)? {
+            let entry = entry?;
+            match entry.file_type()?.is_dir() {
+                true => fs::remove_dir_all(entry.path())?,
+                false => fs::remove_file(entry.path())?,
+            }
+        }
+        for folder in ["source", "home", "tmp", "sockets"] {
+            fs::create_dir(path.join(folder))?;
+        }
+        Ok(Self { path, _lock: lock })
+    }
+
+    pub fn source(&self) -> PathBuf {
+        self.path.join("source")
+    }
+
+    pub fn sockets(&self) -> PathBuf {
+        self.path.join("sockets")
+    }
+
+    /// The whole environment of providers and provisioners.
+    pub fn environment(&self, given: &BTreeMap<String, String>) -> Vec<(OsString, OsString)> {
+        let mut environment = BTreeMap::<OsString, OsString>::from([
+            ("HOME".into(), self.path.join("home").into()),
+            ("TMPDIR".into(), self.path.join("tmp").into()),
+            ("PATH".into(), SEARCH_PATH.into()),
+            // Otherwise the aws provider would pick up the node's role unasked.
+            ("AWS_EC2_METADATA_DISABLED".into(), "true".into()),
+        ]);
+        environment.extend(given.iter().map(|(name, value)| (name.into(), value.into())));
+        environment.into_iter().collect()
+    }
+
+    pub fn write(&self, name: &str, content: &[u8], executable: bool) -> io::Result<()> {
+        let relative =
+            within(Path::new(name)).ok_or(io::Error::other("it is outside the source"))?;
+        let path = self.source().join(relative);
+        fs::create_dir_all(path.parent().unwrap_or(&self.path))?;
+        fs::write(&path, content)?;
+        fs::set_permissions(path, Permissions::from_mode(if executable { 0o755 } else { 0o644 }))
+    }
+
+    /// The files under the source that are new, or differ from those in `original`.
+    pub fn written_files(
+        &self,
+        original: &BTreeMap<String, Bytes>,
+    ) -> io::Result<BTreeMap<String, PlanFile>> {
+        let mut budget = (MAX_WRITTEN_MIB << 20)
+            + original.values().map(|content| content.len() as u64).sum::<u64>();
+        let mut written = BTreeMap::new();
+        let mut folders = vec![PathBuf::new()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(self.source().join(&folder))? {
+                let entry = entry?;
+                let (relative, metadata) = (folder.join(entry.file_name()), entry.metadata()?);
+                if metadata.is_dir() {
+                    folders.push(relative);
+                    continue;
+                }
+                let Some(name) = relative.to_str().filter(|_| metadata.is_file()) else {
+                    let fault = format!("{relative:?} is not a plain file with a name in UTF-8");
+                    return Err(io::Error::other(fault));
+                };
+                budget = budget.checked_sub(metadata.len()).ok_or_else(|| {
+                    io::Error::other(format!("they hold over {MAX_WRITTEN_MIB} MiB"))
+                })?;
+                let content = fs::read(entry.path())?;
+                let executable = metadata.permissions().mode() & 0o100 != 0;
+                if executable || original.get(name).is_none_or(|before| *before != content) {
+                    written.insert(name.to_owned(), PlanFile { content, executable });
+                }
+            }
+        }
+        Ok(written)
+    }
+}
+
+/// A relative path without `.` and `..`, or `None` if it leaves the folder that it starts from.
+pub fn within(path: &Path) -> Option<PathBuf> {
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::Normal(name) => clean.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if clean.pop() => {}
+            _ => return None,
+        }
+    }
+    Some(clean)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_starts_empty_and_keeps_only_what_it_wrote() {
+        let parent = tempfile::tempdir().unwrap();
+        let claim = || RunDirectory::claim(parent.path().join("run")).unwrap();
+        claim().write("left/over", b"", false).unwrap();
+
+        let directory = claim();
+        let original = BTreeMap::from([
+            ("main.tf".to_owned(), Bytes::from("same")),
+            ("edited".to_owned(), Bytes::from("before")),
+        ]);
+        for (name, content) in [("main.tf", "same"), ("edited", "after"), ("out/new.zip", "zip")] {
+            directory.write(name, content.as_bytes(), false).unwrap();
+        }
+        let written = directory.written_files(&original).unwrap();
+        assert_eq!(written.keys().collect::<Vec<_>>(), ["edited", "out/new.zip"]);
+    }
+
+    #[test]
+    fn paths_stay_within_their_folder() {
+        assert_eq!(within(Path::new("./a/../b/c")), Some("b/c".into()));
+        for path in ["..", "a/../../b", "/a"] {
+            assert_eq!(within(Path::new(path)), None, "{path}");
+        }
+    }
+}
