@@ -58,6 +58,10 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "loam.labels" . | nindent 4 }}
 rules:
+# Folded journals, and the plans of deleted Stacks.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [deletecollection]
 # The locks on state.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

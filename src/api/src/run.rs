@@ -80,6 +80,12 @@ pub struct StackRunStatus {
     /// The ConfigMaps that hold the whole redacted diff, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub diff_config_maps: Vec<String>,
+    /// The ConfigMaps that hold the plan's operations and their order as JSON, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub graph_config_maps: Vec<String>,
+    /// The ConfigMaps that hold the redacted log of the plan and the apply, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub log_config_maps: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! The `loam` binary: flags and printing. The work is done in the other crates.
 
 mod arguments;
+mod controller;
 mod local;
 mod runtime;
 
@@ -22,6 +23,11 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Local(Box<local::Command>),
+    /// Run the Kubernetes operator
+    Controller(controller::Arguments),
+    /// Do one plan or apply for the controller that started this process
+    #[command(hide = true)]
+    Runner,
 }
 
 fn main() -> ExitCode {
@@ -31,5 +37,22 @@ fn main() -> ExitCode {
     };
     match cli.command {
         Command::Local(command) => runtime::block_on(|| local::run(*command, cli.options)),
+        Command::Controller(arguments) => {
+            runtime::block_on(|| async { exit_code(controller::run(arguments).await) })
+        }
+        Command::Runner => {
+            runtime::block_on(|| async { exit_code(loam_runner::process::run().await) })
+        }
+    }
+}
+
+#[expect(clippy::print_stderr, reason = "the last word of a command that failed")]
+fn exit_code(result: Result<(), impl std::fmt::Display>) -> ExitCode {
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("Error: {error:#}");
+            ExitCode::FAILURE
+        }
     }
 }

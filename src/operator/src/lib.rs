@@ -1,1 +1,39 @@
-//! The Kubernetes operator.
+//! The Kubernetes operator. It knows when to plan and apply, and never how a plan is computed.
+//!
+//! A reconcile observes a Stack, decides with a pure function, and acts. Plans and applies are jobs
+//! that the scheduler runs beside it. Whatever must survive a restart is in the store.
+
+mod controller;
+mod decide;
+mod events;
+mod fault;
+mod inputs;
+mod job;
+mod memo;
+mod metrics;
+mod observe;
+mod outputs;
+mod reconcile;
+mod record;
+mod run;
+mod runs;
+mod scheduler;
+mod status;
+mod store;
+mod text;
+mod watch;
+
+pub use self::controller::{Settings, StartError, run};
+
+/// Locks a mutex whose data stays sound when a holder panics.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Does work that takes long on large inputs, away from the threads that serve I/O.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}

@@ -143,6 +143,16 @@ spec:
                 items:
                   type: string
                 type: array
+              graphConfigMaps:
+                description: The ConfigMaps that hold the plan's operations and their order as JSON, in order.
+                items:
+                  type: string
+                type: array
+              logConfigMaps:
+                description: The ConfigMaps that hold the redacted log of the plan and the apply, in order.
+                items:
+                  type: string
+                type: array
               message:
                 description: One short line about the plan, the outcome or the fault.
                 nullable: true

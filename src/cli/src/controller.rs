@@ -1,0 +1,51 @@
+//! `loam controller`
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use loam_operator::Settings;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The namespace in which state and plans are kept
+    #[arg(long, value_name = "NS")]
+    namespace: String,
+    /// Serve only the Stacks of this namespace
+    #[arg(long, value_name = "NS")]
+    watch_namespace: Option<String>,
+    /// Where providers and schemas are cached, and runs happen [default: ~/.cache/loam/controller]
+    #[arg(long, value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// Serve /metrics and /healthz at this address
+    #[arg(long, value_name = "HOST:PORT")]
+    metrics_addr: Option<String>,
+    /// How many plans and applies may run at once
+    #[arg(long, value_name = "N", default_value = "8")]
+    max_runs: NonZeroUsize,
+}
+
+pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { namespace, watch_namespace, cache_dir, metrics_addr, max_runs } = arguments;
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("loam=info"));
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
+    log.with_writer(std::io::stderr).init();
+
+    let cache_dir = cache_dir
+        .or_else(|| Some(std::env::home_dir()?.join(".cache/loam/controller")))
+        .context("there is no home directory, so set --cache-dir")?;
+    let program = std::env::current_exe().context("cannot find the loam binary")?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let stop = async {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    };
+    let settings =
+        Settings { namespace, watch_namespace, cache_dir, metrics_addr, program, max_runs };
+    Ok(loam_operator::run(settings, stop).await?)
+}

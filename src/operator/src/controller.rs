@@ -1,0 +1,208 @@
+//! Starts the watches and the reconciler, and ends them in order.
+
+use std::convert::Infallible;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{FutureExt, StreamExt, stream};
+use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Secret};
+use kube::api::{ListParams, PartialObjectMeta};
+use kube::runtime::controller::{self, Action};
+use kube::runtime::{WatchStreamExt, applier, reflector, watcher};
+use kube::{Api, Client, Resource};
+use loam_api::{Stack, StackRun};
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::memo::Memos;
+use crate::metrics;
+use crate::reconcile::reconcile;
+use crate::run::{Launcher, ProcessLauncher, Providers};
+use crate::scheduler::{Scheduler, StackKey, StopReason};
+use crate::store::{StackId, Store, describe};
+use crate::watch::{self, Index, Watched};
+
+const CONCURRENT_RECONCILES: u16 = 32;
+
+pub struct Settings {
+    /// Where state and plans are kept.
+    pub namespace: String,
+    /// The only namespace whose Stacks are served, if not all.
+    pub watch_namespace: Option<String>,
+    pub cache_dir: PathBuf,
+    pub metrics_addr: Option<String>,
+    /// The `loam` binary, which is run as `loam runner`.
+    pub program: PathBuf,
+    pub max_runs: NonZeroUsize,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StartError(String);
+
+pub struct Context {
+    pub client: Client,
+    pub stacks: reflector::Store<Stack>,
+    pub store: Store,
+    pub scheduler: Arc<Scheduler>,
+    pub index: Index,
+    pub memos: Memos,
+    pub launcher: Arc<dyn Launcher>,
+    pub providers: Arc<Providers>,
+    /// Each Stack's runs happen in `NAMESPACE/NAME` under it.
+    pub runs_dir: PathBuf,
+    watch_namespace: Option<String>,
+}
+
+/// Serves Stacks until `stop` completes, then stops the runs gracefully and saves them.
+pub async fn run(settings: Settings, stop: impl Future<Output = ()>) -> Result<(), StartError> {
+    let client = Client::try_default().await;
+    let client = client.map_err(|error| StartError(format!("cannot find a cluster: {error}")))?;
+    let cache_dir = std::fs::create_dir_all(&settings.cache_dir)
+        .and_then(|()| settings.cache_dir.canonicalize())
+        .map_err(|error| StartError(format!("cannot use {:?}: {error}", settings.cache_dir)))?;
+    let launcher: Arc<dyn Launcher> = Arc::new(ProcessLauncher { program: settings.program });
+    let providers = Providers::new(&cache_dir, launcher.clone()).map_err(StartError)?;
+
+    let shutdown = CancellationToken::new();
+    let (requests, mut requested) = mpsc::unbounded_channel();
+    let (stacks, writer) = reflector::store();
+    let context = Arc::new(Context {
+        store: Store::new(&client, &settings.namespace, shutdown.clone()),
+        client,
+        stacks: stacks.clone(),
+        scheduler: Arc::new(Scheduler::new(settings.max_runs.get(), requests)),
+        index: Index::default(),
+        memos: Memos::default(),
+        launcher,
+        providers: Arc::new(providers),
+        runs_dir: cache_dir.join("runs"),
+        watch_namespace: settings.watch_namespace,
+    });
+    check_cluster(&context).await?;
+    start_watches(&context, writer);
+    if let Some(address) = settings.metrics_addr {
+        let listener = TcpListener::bind(&address).await;
+        let listener =
+            listener.map_err(|error| StartError(format!("cannot listen on {address}: {error}")))?;
+        tokio::spawn(metrics::serve(listener, context.clone()));
+    }
+
+    let reconciler = applier(
+        |stack, context| tokio::spawn(reconcile(stack, context)).boxed(),
+        |_, _, _| Action::requeue(Duration::from_secs(60)),
+        context.clone(),
+        stacks,
+        stream::poll_fn(move |task| requested.poll_recv(task)).map(Ok::<_, Infallible>),
+        controller::Config::default().concurrency(CONCURRENT_RECONCILES),
+    );
+    tracing::info!(namespace = settings.namespace, "serving Stacks");
+    let stopped = async {
+        stop.await;
+        tracing::info!("stopping");
+        shutdown.cancel();
+        context.scheduler.shut_down().await;
+    };
+    tokio::select! {
+        () = reconciler.for_each(|_| async {}) => {}
+        () = stopped => {}
+    }
+    Ok(())
+}
+
+impl Context {
+    /// The objects of a kind in the namespaces that are served.
+    fn served<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
+        match &self.watch_namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        }
+    }
+}
+
+async fn check_cluster(context: &Context) -> Result<(), StartError> {
+    let cannot =
+        |what: String| move |error| StartError(format!("cannot {what}: {}", describe(&error)));
+    let (one, namespace) = (ListParams::default().limit(1), &context.store.namespace);
+    let list = |kind| cannot(format!("list {kind} (are Loam's CRDs installed?)"));
+    context.served::<Stack>().list_metadata(&one).await.map_err(list("Stacks"))?;
+    context.served::<StackRun>().list_metadata(&one).await.map_err(list("StackRuns"))?;
+    let namespaces = Api::<Namespace>::all(context.client.clone());
+    let found = namespaces.get_metadata(namespace).await;
+    found.map(drop).map_err(cannot(format!("keep state in the namespace {namespace}")))
+}
+
+fn start_watches(context: &Arc<Context>, writer: reflector::store::Writer<Stack>) {
+    let (client, namespace) = (&context.client, &context.store.namespace);
+    tokio::spawn(follow_stacks(context.clone(), writer));
+    tokio::spawn(watch::follow::<ConfigMap>(context.clone(), context.served()));
+    tokio::spawn(watch::follow::<Secret>(context.clone(), context.served()));
+    tokio::spawn(watch::follow::<Lease>(
+        context.clone(),
+        Api::namespaced(client.clone(), namespace),
+    ));
+    if context.watch_namespace.as_ref().is_some_and(|served| served != namespace) {
+        let state = Api::<PartialObjectMeta<Secret>>::namespaced(client.clone(), namespace);
+        tokio::spawn(watch::follow(context.clone(), state));
+    }
+}
+
+async fn follow_stacks(context: Arc<Context>, writer: reflector::store::Writer<Stack>) {
+    let mut events = watcher(context.served::<Stack>(), watcher::Config::default())
+        .default_backoff()
+        .modify(|stack| stack.metadata.managed_fields = None)
+        .reflect(writer)
+        .boxed();
+    while let Some(event) = events.next().await {
+        let scheduler = &context.scheduler;
+        match event {
+            Ok(watcher::Event::Apply(stack)) => scheduler.reconcile(StackKey::from_obj(&stack)),
+            Ok(watcher::Event::Delete(stack)) => {
+                tokio::spawn(forget(context.clone(), StackId::of(&stack)));
+                // Another Stack may be waiting for its state.
+                let state = Watched::state(&stack, &context.store.namespace);
+                context.index.readers(&state).into_iter().for_each(|key| scheduler.reconcile(key));
+            }
+            Ok(watcher::Event::InitDone) => {
+                let stacks = context.stacks.state();
+                stacks.iter().for_each(|stack| scheduler.reconcile(StackKey::from_obj(stack)));
+                tokio::spawn(forget_missed_deletions(context.clone()));
+            }
+            Ok(_) => {}
+            Err(error) => tracing::warn!("cannot watch Stacks: {error}"),
+        }
+    }
+}
+
+async fn forget_missed_deletions(context: Arc<Context>) {
+    let recorded = context.store.persist(|| context.store.recorded_stacks()).await;
+    for id in recorded.unwrap_or_default() {
+        let served = context.watch_namespace.as_ref().is_none_or(|served| *served == id.namespace);
+        let stack = context.stacks.get(&StackKey::new(&id.name).within(&id.namespace));
+        if served && stack.is_none_or(|stack| StackId::of(&stack) != id) {
+            tokio::spawn(forget(context.clone(), id));
+        }
+    }
+}
+
+/// Stops a deleted Stack's run, and drops everything of it but its state.
+pub async fn forget(context: Arc<Context>, id: StackId) {
+    let key = StackKey::new(&id.name).within(&id.namespace);
+    if let Some(job) = context.scheduler.control(&key).filter(|job| job.uid == id.uid) {
+        job.stop(StopReason::Deleted);
+        job.ended.cancelled().await;
+    }
+    context.scheduler.withdraw(&key);
+    context.index.remove(&key);
+    context.memos.forget(&id);
+    // A new Stack of the same name has just lost its place in both.
+    context.scheduler.reconcile(key);
+    if let Err(error) = context.store.forget(&id).await {
+        tracing::warn!(stack = %id, "cannot delete its record and plan: {error}");
+    }
+}

@@ -1,0 +1,240 @@
+//! What to do about a Stack, as a pure function of what was observed.
+
+mod approval;
+mod guards;
+#[cfg(test)]
+mod tests;
+mod triggers;
+
+use jiff::Timestamp;
+use loam_api::annotations::{CANCEL, REPLAN};
+use loam_api::{RunApproval, RunCause, StackPhase};
+
+pub use self::guards::check_state;
+pub use self::triggers::plan_options;
+use crate::fault::{Fault, Reason};
+use crate::inputs::Inputs;
+use crate::observe::Observation;
+use crate::record::{ClosedPlan, Order, Record, Stage, StoredPlan};
+use crate::scheduler::{Activity, StopReason, Work};
+use crate::status::Standing;
+use crate::store::LockStatus;
+
+#[derive(Debug)]
+pub struct Decision {
+    /// To be saved before the action is taken.
+    pub record: Record,
+    pub notices: Vec<Notice>,
+    pub action: Action,
+    pub standing: Standing,
+    /// When to decide again though nothing has changed.
+    pub wake_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    Rest,
+    Stop(StopReason),
+    Start(Job),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Job {
+    Plan(Order),
+    Apply(Box<StoredPlan>, RunApproval),
+    /// Fold the journal that a run left, and free its lock.
+    Recover,
+}
+
+impl Job {
+    pub fn work(&self) -> Work {
+        match self {
+            Self::Plan(_) => Work::Plan,
+            Self::Apply(..) => Work::Apply,
+            Self::Recover => Work::Recover,
+        }
+    }
+}
+
+/// A change of the record that StackRuns and Events must show.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Notice {
+    Closed(ClosedPlan),
+    Approved { id: String, run: String, approval: RunApproval },
+    Refused(String),
+}
+
+pub fn decide(seen: &Observation) -> Decision {
+    let mut decider =
+        Decider { seen, record: seen.saved.record.clone(), notices: vec![], wake_at: None };
+    let (action, mut standing) = match &seen.activity {
+        Some(activity) => decider.while_running(activity),
+        None => decider.at_rest().unwrap_or_else(|fault| (Action::Rest, Standing::failed(&fault))),
+    };
+    if let Some(state) = seen.state().filter(|state| !state.notes.in_doubt.is_empty()) {
+        standing.remark(&format!(
+            "A run ended before it learnt what became of {}. Check whether each exists, and \
+             import or delete it before you approve.",
+            state.notes.in_doubt.join(", ")
+        ));
+    }
+    if let Some(refusal) = decider.refuse_approval() {
+        standing.remark(&refusal);
+    }
+    let Decider { record, notices, wake_at, .. } = decider;
+    Decision { record, notices, action, standing, wake_at }
+}
+
+struct Decider<'a> {
+    seen: &'a Observation,
+    record: Record,
+    notices: Vec<Notice>,
+    wake_at: Option<Timestamp>,
+}
+
+type Step = (Action, Standing);
+
+impl Decider<'_> {
+    /// Leaves the record alone. An apply is stopped only on request, never by a change of inputs.
+    fn while_running(&self, activity: &Activity) -> Step {
+        let seen = self.seen;
+        let outdated = || match &seen.inputs {
+            Ok(inputs) => self.change(inputs).is_some() || self.is_new(seen.annotation(REPLAN)),
+            Err(_) => true,
+        };
+        let action = match activity.work {
+            _ if seen.stack.metadata.deletion_timestamp.is_some() => {
+                Action::Stop(StopReason::Deleted)
+            }
+            _ if activity.run.is_some() && activity.run.as_deref() == seen.annotation(CANCEL) => {
+                Action::Stop(StopReason::Cancelled)
+            }
+            Work::Plan if outdated() => Action::Stop(StopReason::Superseded),
+            _ => Action::Rest,
+        };
+        (action, self.running(activity.work))
+    }
+
+    fn running(&self, work: Work) -> Standing {
+        match (work, &self.record.stage) {
+            (Work::Plan, Stage::Due(Order { repeats: Some(fault), .. })) => Standing::failed(fault),
+            (Work::Plan, _) => Standing::new(StackPhase::Planning, Reason::Planning, "Planning."),
+            (Work::Apply, Stage::Waiting(plan) | Stage::Applying(plan)) => {
+                let message = format!("Applying plan {} in run {}.", plan.shown.id, plan.shown.run);
+                Standing::new(StackPhase::Applying, Reason::Applying, message)
+                    .with_summary(plan.shown.summary)
+            }
+            (Work::Apply, _) => Standing::new(StackPhase::Applying, Reason::Applying, "Applying."),
+            (Work::Recover, _) => {
+                Standing::pending(Reason::Recovering, "Saving the results of an interrupted run.")
+            }
+        }
+    }
+
+    fn at_rest(&mut self) -> Result<Step, Fault> {
+        let seen = self.seen;
+        let journal_open = seen.state().is_some_and(|state| state.notes.journal_base.is_some());
+        match &seen.lock {
+            // tofu creates the Secret before it fills it.
+            LockStatus::Held(holder) if journal_open || seen.state.is_err() => {
+                return Ok(locked_by(holder));
+            }
+            LockStatus::Abandoned if seen.state.is_ok() => return Ok(self.begin(Job::Recover)),
+            LockStatus::Free if journal_open => return Ok(self.begin(Job::Recover)),
+            _ => {}
+        }
+        self.close_interrupted_apply();
+        if seen.stack.metadata.deletion_timestamp.is_some() {
+            let message = "The Stack is being deleted. Its state and infrastructure stay.";
+            return Ok((
+                Action::Rest,
+                Standing::new(StackPhase::Deleting, Reason::Deleting, message),
+            ));
+        }
+        let inputs = seen.inputs.as_ref().map_err(Fault::clone)?;
+        check_state(seen)?;
+        self.note_need_for_person();
+        self.follow_changes(inputs)?;
+        self.follow_waiting_plan();
+        self.follow_failure(inputs);
+        if self.record.stage == Stage::Settled && !self.record.in_sync {
+            // Only part of the module was planned, and Ready speaks for all of it.
+            self.record.stage = Stage::Due(Order::new(RunCause::InputsChanged));
+        }
+        Ok(match self.record.stage.clone() {
+            Stage::Due(order) => self.start(Job::Plan(order)),
+            Stage::Waiting(plan) | Stage::Applying(plan) => self.await_approval(plan),
+            Stage::Settled => (Action::Rest, self.ready()),
+            Stage::Failed { fault, retry_at, .. } => {
+                self.wake_at = retry_at;
+                let mut standing = Standing::failed(&fault);
+                if retry_at.is_none() {
+                    standing
+                        .remark("Loam plans again when an input changes or loam.dev/replan does.");
+                }
+                (Action::Rest, standing)
+            }
+        })
+    }
+
+    fn start(&self, job: Job) -> Step {
+        if self.seen.stack.spec.suspend {
+            let message = "No run starts while spec.suspend is true.";
+            return (Action::Rest, Standing::pending(Reason::Suspended, message));
+        }
+        match &self.seen.lock {
+            LockStatus::Held(holder) => locked_by(holder),
+            _ => self.begin(job),
+        }
+    }
+
+    fn begin(&self, job: Job) -> Step {
+        let standing = self.running(job.work());
+        (Action::Start(job), standing)
+    }
+
+    fn ready(&self) -> Standing {
+        let mut standing =
+            Standing::new(StackPhase::Ready, Reason::UpToDate, "There is nothing to change.");
+        if let Some(last) = &self.record.last_applied {
+            standing.remark(&format!(
+                "Run {} applied plan {}, which is spent.",
+                last.run, last.plan_id
+            ));
+        }
+        let resources = self.seen.state().map_or(0, |state| state.resources);
+        standing
+            .with_summary(format!("{resources} resource{}", if resources == 1 { "" } else { "s" }))
+    }
+
+    /// The record says that an apply is under way, and no job is doing it.
+    fn close_interrupted_apply(&mut self) {
+        let Stage::Applying(plan) = &self.record.stage else { return };
+        let run = plan.shown.run.clone();
+        let message = format!("Run {run} was cut off during its apply. What it finished is saved.");
+        let closed =
+            self.record.fail_apply(&run, Fault::new(Reason::Interrupted, message), self.seen.now);
+        self.notices.extend(closed.map(Notice::Closed));
+        self.record.needs_person = Some(format!("run {run} was cut off"));
+        if let Some(basis) = &mut self.record.basis {
+            basis.state = self.seen.state().map(|state| state.version.clone());
+        }
+    }
+
+    fn follow_failure(&mut self, inputs: &Inputs) {
+        let Stage::Failed { fault, retry_at, options } = self.record.stage.clone() else { return };
+        let Some(basis) = &mut self.record.basis else { return };
+        let rotated =
+            basis.credentials != inputs.credentials() && fault.reason != Reason::Cancelled;
+        if rotated || retry_at.is_some_and(|at| at <= self.seen.now) {
+            basis.credentials = inputs.credentials();
+            let repeats = (self.record.failed_plans > 0).then_some(fault);
+            self.record.stage = Stage::Due(Order { cause: RunCause::Retry, options, repeats });
+        }
+    }
+}
+
+fn locked_by(holder: &str) -> Step {
+    let message = format!("The state is locked by {holder}. Loam goes on once the lock is freed.");
+    (Action::Rest, Standing::pending(Reason::StateLocked, message))
+}

@@ -1,0 +1,336 @@
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
+use loam_api::annotations::{APPROVE, APPROVED_BY, CANCEL, LINEAGE, REPLAN, REPLAN_OPTIONS};
+use loam_api::{ApprovalMode, PlanSummary, Stack, WaitingPlan};
+use serde_json::json;
+
+use super::*;
+use crate::inputs::{Kind, Objects, Reference};
+use crate::observe::StateView;
+use crate::record::{Fate, StateVersion};
+use crate::store::{Notes, Owner, Saved};
+
+/// A Stack whose variable `password` and environment come from the Secrets `vars` and `env`.
+struct World {
+    stack: Stack,
+    objects: Objects,
+    seen: Observation,
+    notices: Vec<Notice>,
+}
+
+impl World {
+    fn new() -> Self {
+        let stack: Stack = serde_json::from_value(json!({
+            "metadata": {"name": "db", "namespace": "team", "uid": "stack-uid"},
+            "spec": {
+                "source": {"inline": {"main.tf": ""}},
+                "variablesFrom": [{"secretRef": {"name": "vars"}}],
+                "runner": {"envFrom": [{"secretRef": {"name": "env"}}]},
+            },
+        }))
+        .unwrap();
+        let seen = Observation {
+            now: Timestamp::UNIX_EPOCH,
+            stack: Arc::new(stack.clone()),
+            namespace_uid: "namespace-uid".into(),
+            activity: None,
+            saved: Saved::default(),
+            inputs: Ok(Arc::default()),
+            state: Ok(None),
+            has_rival: false,
+            lock: LockStatus::Free,
+        };
+        let mut world = Self { stack, objects: Objects::default(), seen, notices: vec![] };
+        world.secret("vars", "password", "one").secret("env", "TOKEN", "one");
+        world
+    }
+
+    /// Plan `p1` of run `db-1` waits.
+    fn waiting(mode: ApprovalMode) -> Self {
+        let mut world = Self::new();
+        world.stack.spec.approval.mode = mode;
+        world.check("plan Created", Reason::Planning);
+        world.planned("p1", PlanSummary { create: 1, ..PlanSummary::default() });
+        world
+    }
+
+    /// Decides, saves the record, and returns the message.
+    #[track_caller]
+    fn check(&mut self, action: &str, reason: Reason) -> String {
+        self.seen.stack = Arc::new(self.stack.clone());
+        self.seen.inputs = Inputs::resolve(&self.stack, &self.objects).map(Arc::new);
+        let decision = decide(&self.seen);
+        let taken = match &decision.action {
+            Action::Rest => "rest".into(),
+            Action::Stop(reason) => format!("stop {reason:?}"),
+            Action::Start(Job::Plan(order)) => format!("plan {:?}", order.cause),
+            Action::Start(Job::Apply(plan, _)) => format!("apply {}", plan.shown.id),
+            Action::Start(Job::Recover) => "recover".into(),
+        };
+        assert_eq!((&*taken, decision.standing.reason), (action, reason), "{decision:#?}");
+        self.seen.saved.record = decision.record;
+        self.notices = decision.notices;
+        decision.standing.message
+    }
+
+    fn record(&mut self) -> &mut Record {
+        &mut self.seen.saved.record
+    }
+
+    fn planned(&mut self, id: &str, summary: PlanSummary) -> &mut Self {
+        self.record().stage = Stage::Waiting(StoredPlan {
+            shown: WaitingPlan { id: id.into(), run: "db-1".into(), summary, changes: vec![] },
+            digest: String::new(),
+            made_at: self.seen.now,
+            options: Default::default(),
+            approval: None,
+        });
+        self
+    }
+
+    fn annotate(&mut self, name: &str, value: &str) -> &mut Self {
+        self.stack.annotations_mut().insert(name.into(), value.into());
+        self
+    }
+
+    fn secret(&mut self, name: &str, key: &str, value: &'static str) -> &mut Self {
+        let object = Reference { kind: Kind::Secret, name: name.into() };
+        self.objects.0.insert(object, Ok([(key.to_owned(), value.into())].into()));
+        self
+    }
+
+    fn state(&mut self, serial: u64, edit: impl FnOnce(&mut Notes)) -> &mut Self {
+        let owner = Owner {
+            namespace_uid: "namespace-uid".into(),
+            stack: "db".into(),
+            stack_uid: "stack-uid".into(),
+        };
+        let mut notes = Notes { owner: Some(owner), ..Notes::default() };
+        edit(&mut notes);
+        self.seen.state = Ok(Some(Arc::new(StateView {
+            resource_version: None,
+            version: StateVersion { lineage: "ours".into(), serial, digest: serial.to_string() },
+            notes,
+            resources: 1,
+            outputs: Default::default(),
+        })));
+        self
+    }
+
+    fn after(&mut self, seconds: i64) -> &mut Self {
+        self.seen.now += SignedDuration::from_secs(seconds);
+        self
+    }
+}
+
+#[test]
+fn only_the_waiting_id_applies() {
+    let mut world = World::waiting(ApprovalMode::Manual);
+    world.check("rest", Reason::AwaitingApproval);
+    let message = world.annotate(APPROVE, "p0").check("rest", Reason::AwaitingApproval);
+    assert!(message.contains(r#""p0" is unknown"#), "{message}");
+    assert!(matches!(world.notices[..], [Notice::Refused(_)]));
+    world.check("rest", Reason::AwaitingApproval);
+    assert_eq!(world.notices, []);
+    world.annotate(APPROVE, " p1\n").check("apply p1", Reason::Applying);
+}
+
+#[test]
+fn an_approval_outlasts_its_annotation_and_a_lock() {
+    let mut world = World::waiting(ApprovalMode::Manual);
+    world.seen.lock = LockStatus::Held("ana@laptop".into());
+    world.annotate(APPROVE, "p1").annotate(APPROVED_BY, "bo");
+    assert!(world.check("rest", Reason::StateLocked).contains("ana@laptop"));
+    assert!(matches!(&world.notices[..], [Notice::Approved { approval, .. }]
+        if approval.approved_by.as_deref() == Some("bo")));
+    world.stack.annotations_mut().clear();
+    world.seen.lock = LockStatus::Free;
+    world.check("apply p1", Reason::Applying);
+}
+
+#[test]
+fn a_change_that_comes_with_the_approval_wins() {
+    let mut world = World::waiting(ApprovalMode::Manual);
+    world.annotate(APPROVE, "p1").secret("vars", "password", "two");
+    let message = world.check("plan InputsChanged", Reason::Planning);
+    assert!(message.contains("p1 was superseded because the Stack's inputs changed"), "{message}");
+    world.planned("p2", PlanSummary::default()).check("rest", Reason::AwaitingApproval);
+}
+
+#[test]
+fn a_spent_id_applies_nothing() {
+    let mut world = World::waiting(ApprovalMode::Manual);
+    world.annotate(APPROVE, "p1").check("apply p1", Reason::Applying);
+    world.record().close(Fate::Applied, Stage::Settled);
+    let message =
+        world.planned("p2", PlanSummary::default()).check("rest", Reason::AwaitingApproval);
+    assert!(message.contains("p1 is spent"), "{message}");
+}
+
+#[test]
+fn a_foreign_write_to_state_supersedes() {
+    World::waiting(ApprovalMode::Auto)
+        .state(1, |_| {})
+        .check("plan StateChanged", Reason::Planning);
+}
+
+#[test]
+fn rotating_what_is_read_afresh_supersedes_nothing() {
+    let mut world = World::new();
+    world.record().ephemeral.insert("password".into());
+    world.check("plan Created", Reason::Planning);
+    world.planned("p1", PlanSummary::default());
+    world.secret("env", "TOKEN", "two").secret("vars", "password", "two");
+    world.check("rest", Reason::AwaitingApproval);
+}
+
+#[test]
+fn modes_decide_what_applies_by_itself() {
+    let replace = PlanSummary { replace: 1, ..PlanSummary::default() };
+    World::waiting(ApprovalMode::Auto).planned("p1", replace).check("apply p1", Reason::Applying);
+    let mut careful = World::waiting(ApprovalMode::NonDestructive);
+    careful.check("apply p1", Reason::Applying);
+    careful.planned("p2", replace).check("rest", Reason::AwaitingApproval);
+    World::waiting(ApprovalMode::PlanOnly).annotate(APPROVE, "p1").check("rest", Reason::PlanOnly);
+}
+
+#[test]
+fn a_settled_stack_rests_unless_its_plan_was_partial() {
+    let mut world = World::waiting(ApprovalMode::Auto);
+    world.record().close(Fate::Applied, Stage::Settled);
+    world.record().in_sync = true;
+    let before = world.record().clone();
+    world.after(1_000_000).check("rest", Reason::UpToDate);
+    assert_eq!(*world.record(), before);
+    world.record().in_sync = false;
+    world.check("plan InputsChanged", Reason::Planning);
+}
+
+#[test]
+fn replan_is_acted_on_once_and_checks_its_options() {
+    let mut world = World::waiting(ApprovalMode::Manual);
+    world.annotate(REPLAN, "1");
+    for bad in [r#"{"targets": []}"#, r#"{"replace": ["a"]}"#, "a.b"] {
+        world.annotate(REPLAN_OPTIONS, bad).check("rest", Reason::InputInvalid);
+    }
+    world
+        .annotate(REPLAN_OPTIONS, r#"{"replace": ["a.b"]}"#)
+        .check("plan Replan", Reason::Planning);
+    assert!(matches!(&world.record().stage, Stage::Due(order) if order.options.replace == ["a.b"]));
+    world.planned("p2", PlanSummary::default()).check("rest", Reason::AwaitingApproval);
+}
+
+#[test]
+fn plans_expire_and_can_be_cancelled() {
+    let mut world = World::waiting(ApprovalMode::Manual);
+    world.after(24 * 3600).annotate(APPROVE, "p1").check("plan Expiry", Reason::Planning);
+
+    let mut world = World::waiting(ApprovalMode::Auto);
+    world.annotate(CANCEL, "db-1").check("rest", Reason::Cancelled);
+    world.after(1_000_000).check("rest", Reason::Cancelled);
+    world.annotate(REPLAN, "1").check("plan Replan", Reason::Planning);
+}
+
+#[test]
+fn failed_plans_back_off_and_new_credentials_retry_at_once() {
+    let mut world = World::new();
+    world.check("plan Created", Reason::Planning);
+    let fail = |world: &mut World, reason| {
+        let now = world.seen.now;
+        world.record().fail_plan(Fault::new(reason, ""), Default::default(), now);
+    };
+    for pause in [5, 15, 45, 135, 405, 900, 900] {
+        fail(&mut world, Reason::PlanFailed);
+        world.after(pause - 1).check("rest", Reason::PlanFailed);
+        world.after(1).check("plan Retry", Reason::PlanFailed);
+    }
+    fail(&mut world, Reason::InvalidConfiguration);
+    world.after(1_000_000).check("rest", Reason::InvalidConfiguration);
+    world.secret("env", "TOKEN", "two").check("plan Retry", Reason::InvalidConfiguration);
+}
+
+#[test]
+fn three_failed_applies_end_automatic_ones() {
+    let mut world = World::waiting(ApprovalMode::Auto);
+    for failures in 1..=3 {
+        world.planned("p", PlanSummary::default()).check("apply p", Reason::Applying);
+        let now = world.seen.now;
+        world.record().fail_apply("db-1", Fault::new(Reason::ApplyFailed, ""), now);
+        match failures {
+            3 => world.after(1_000_000).check("rest", Reason::ApplyFailed),
+            _ => world.after(60).check("plan Retry", Reason::Planning),
+        };
+    }
+    world.secret("env", "TOKEN", "two").check("plan Retry", Reason::Planning);
+    world.planned("p", PlanSummary::default()).check("rest", Reason::AwaitingApproval);
+    world.secret("vars", "password", "two").check("plan InputsChanged", Reason::Planning);
+    world.planned("p", PlanSummary::default()).check("apply p", Reason::Applying);
+}
+
+#[test]
+fn a_crash_is_recovered_and_then_needs_a_person() {
+    let mut world = World::waiting(ApprovalMode::Auto);
+    let Stage::Waiting(plan) = world.record().stage.clone() else { unreachable!() };
+    world.record().stage = Stage::Applying(plan);
+    world.seen.lock = LockStatus::Abandoned;
+    world
+        .state(0, |notes| notes.journal_base = Some("0".into()))
+        .check("recover", Reason::Recovering);
+
+    world.seen.lock = LockStatus::Free;
+    world.state(1, |notes| notes.in_doubt = vec!["a.b".into()]).annotate(APPROVE, "p1");
+    let message = world.check("rest", Reason::Interrupted);
+    assert!(message.contains("a.b") && message.contains("p1 is spent"), "{message}");
+    world.after(5).check("plan Retry", Reason::Planning);
+    world.planned("p2", PlanSummary::default()).check("rest", Reason::AwaitingApproval);
+}
+
+#[test]
+fn state_that_is_not_surely_ours_stalls() {
+    World::new().annotate(LINEAGE, "ours").check("rest", Reason::StateMissing);
+    World::new().annotate(LINEAGE, "other").state(1, |_| {}).check("rest", Reason::StateReplaced);
+    let other_namespace = |notes: &mut Notes| notes.owner.as_mut().unwrap().namespace_uid.clear();
+    World::new().state(1, other_namespace).check("rest", Reason::StateNotOwned);
+    let mut world = World::new();
+    world.seen.has_rival = true;
+    world.state(1, |_| {}).check("rest", Reason::StateNotOwned);
+}
+
+#[test]
+fn adopted_state_and_an_ignored_backend_need_a_person() {
+    let (mut adopting, mut ignoring) = (World::new(), World::new());
+    adopting.state(1, |notes| notes.owner = None);
+    ignoring.stack.spec.state.ignore_backend = true;
+    for mut world in [adopting, ignoring] {
+        world.stack.spec.approval.mode = ApprovalMode::Auto;
+        world.check("plan Created", Reason::Planning);
+        world.planned("p1", PlanSummary::default()).check("rest", Reason::AwaitingApproval);
+        world.annotate(APPROVE, "p1").check("apply p1", Reason::Applying);
+    }
+}
+
+#[test]
+fn a_change_stops_a_plan_but_not_an_apply() {
+    let mut world = World::waiting(ApprovalMode::Manual);
+    world.secret("vars", "password", "two").annotate(APPROVE, "p0");
+    let before = world.record().clone();
+    world.seen.activity = Some(Activity { work: Work::Plan, run: None });
+    world.check("stop Superseded", Reason::Planning);
+    world.seen.activity = Some(Activity { work: Work::Apply, run: Some("db-1".into()) });
+    world.check("rest", Reason::Applying);
+    world.annotate(CANCEL, "db-1").check("stop Cancelled", Reason::Applying);
+    assert_eq!(*world.record(), before);
+}
+
+#[test]
+fn missing_inputs_unbuilt_fields_and_suspension_start_nothing() {
+    let mut world = World::waiting(ApprovalMode::Auto);
+    world.stack.spec.suspend = true;
+    world.check("rest", Reason::Suspended);
+    world.objects.0.clear();
+    assert!(world.check("rest", Reason::InputMissing).contains(r#"Secret "vars" does not exist"#));
+    world.stack.spec.drift = Some(Default::default());
+    assert!(world.check("rest", Reason::Unsupported).contains("spec.drift"));
+}

@@ -1,0 +1,198 @@
+//! Applies the stored plan, once.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use loam_api::{LastApplied, RunApproval, RunCause, RunPhase, RunProgress};
+use loam_model::plan::Plan;
+use loam_runner::api::{self, task::Work};
+use tokio_util::sync::CancellationToken;
+
+use super::supervise::{Ending, next_report};
+use super::{Worker, review, tolerate};
+use crate::fault::Reason;
+use crate::reconcile::plan_closed;
+use crate::record::{Fate, Order, Stage, StateVersion, StoredPlan, is_partial};
+use crate::run::Choice;
+use crate::runs::{Run, phase_of};
+use crate::scheduler::StopReason;
+use crate::status::headline;
+use crate::store::{Journal, Result, StateLock};
+use crate::text::digest;
+use crate::{blocking, events, locked};
+
+impl Worker {
+    pub(super) async fn apply(&mut self, stored: StoredPlan, approval: RunApproval) -> Result<()> {
+        self.control.run.get_or_init(|| stored.shown.run.clone());
+        let mut run = Run::named(&self.context, &self.stack, &stored.shown.run);
+        let Some((bytes, plan)) = self.read_stored(&stored).await? else {
+            return self.supersede(&mut run, &stored, "its stored copy is lost or damaged").await;
+        };
+        if let Some(source) = self.context.providers.first_changed(plan.providers.clone()).await {
+            return self
+                .supersede(&mut run, &stored, &format!("the provider {source} changed"))
+                .await;
+        }
+
+        let mut lock = self.lock().await?;
+        let planned_from = self.saved.record.basis.as_ref().and_then(|basis| basis.state.clone());
+        if lock.version() != planned_from || self.control.stop_reason().is_some() {
+            // The next reconcile sees the same, and supersedes or cancels the plan.
+            return lock.release().await;
+        }
+        self.spend(&mut run, &stored, &approval, &plan).await?;
+        let journal = lock.open_journal(&plan.prior_state.lineage, |notes| {
+            self.claim(notes, &plan);
+            // Whoever approved this plan was told of them.
+            notes.in_doubt.clear();
+        });
+        let journal = journal.await?;
+        let (ending, progress) = self.run_applier(&mut run, &lock, bytes, plan, &journal).await?;
+        lock.commit(&journal).await?;
+
+        let version = lock.version();
+        tolerate(lock.release().await);
+        self.conclude(&mut run, &stored, &approval, &ending, progress, version).await
+    }
+
+    /// Only the very bytes that were reviewed.
+    async fn read_stored(&self, stored: &StoredPlan) -> Result<Option<(Bytes, Plan)>> {
+        let (bytes, reviewed) =
+            (self.context.store.read_plan(&self.id).await?, stored.digest.clone());
+        Ok(blocking(move || {
+            let bytes = bytes.filter(|bytes| digest(bytes) == reviewed)?;
+            let plan = Plan::from_bytes(&bytes).ok()?;
+            Some((bytes.into(), plan))
+        })
+        .await)
+    }
+
+    async fn supersede(&mut self, run: &mut Run, stored: &StoredPlan, why: &str) -> Result<()> {
+        let mut record = self.saved.record.clone();
+        let order =
+            Order { options: stored.options.clone(), ..Order::new(RunCause::InputsChanged) };
+        let Some(closed) = record.close(Fate::Superseded(why.into()), Stage::Due(order)) else {
+            return Ok(());
+        };
+        run.close(&closed).await?;
+        self.save(&record).await?;
+        plan_closed(&self.context, &self.stack, &closed).await
+    }
+
+    /// From here on, whatever happens, this id applies nothing more.
+    async fn spend(
+        &mut self,
+        run: &mut Run,
+        stored: &StoredPlan,
+        approval: &RunApproval,
+        plan: &Plan,
+    ) -> Result<()> {
+        let mut record = self.saved.record.clone();
+        record.stage = Stage::Applying(stored.clone());
+        record.needs_person = None;
+        record.cancelled = false;
+        record.basis.iter_mut().for_each(|basis| basis.credentials = self.inputs.credentials());
+        self.save(&record).await?;
+
+        let total = review::operations(plan);
+        let started = run.update(|run| {
+            run.phase = Some(RunPhase::Applying);
+            run.approval = Some(approval.clone());
+            run.progress = Some(RunProgress { total, ..RunProgress::default() });
+            run.timings.apply_started_at = Some(Time(Timestamp::now()));
+        });
+        let note = format!("Applying plan {}: {}.", stored.shown.id, stored.shown.summary);
+        let (started, ()) = tokio::join!(
+            started,
+            events::tell(&self.context.client, &self.stack, "Applying", &note)
+        );
+        tolerate(started);
+        Ok(())
+    }
+
+    async fn run_applier(
+        &self,
+        run: &mut Run,
+        lock: &StateLock,
+        bytes: Bytes,
+        plan: Plan,
+        journal: &Arc<Journal>,
+    ) -> Result<(Ending, RunProgress)> {
+        let state = match &lock.head {
+            Some(head) => head.file().await?.into(),
+            None => Bytes::new(),
+        };
+        let total = review::operations(&plan);
+        let task = api::Apply { inputs: Some(self.inputs.task.clone()), state, plan: bytes };
+        let choice = Choice::Exactly(plan.providers.clone());
+        drop(plan);
+        let session = self.session(Work::Apply(task), choice, Some(journal.clone()));
+
+        let done = CancellationToken::new();
+        let counts = || locked(&session.progress).counts(total);
+        let show_progress = async {
+            while next_report(&done).await {
+                let progress = Some(counts());
+                tolerate(run.update(|run| run.progress.clone_from(&progress)).await);
+            }
+        };
+        let limit = &self.stack.spec.runner.timeouts.apply;
+        let (ending, ()) = tokio::join!(self.supervise(&session, limit, &done), show_progress);
+        Ok((ending, RunProgress { running: vec![], ..counts() }))
+    }
+
+    async fn conclude(
+        &mut self,
+        run: &mut Run,
+        stored: &StoredPlan,
+        approval: &RunApproval,
+        ending: &Ending,
+        progress: RunProgress,
+        version: Option<StateVersion>,
+    ) -> Result<()> {
+        let (mut record, now) = (self.saved.record.clone(), Timestamp::now());
+        record.basis.iter_mut().for_each(|basis| basis.state.clone_from(&version));
+        let fault = self.fault(ending, &run.name, Reason::ApplyFailed);
+        let closed = match &fault {
+            Some(_) if self.control.stop_reason() == Some(StopReason::Cancelled) => {
+                record.in_sync = false;
+                record.cancel(&run.name)
+            }
+            Some(fault) => record.fail_apply(&run.name, fault.clone(), now),
+            None => {
+                record.in_sync |= !is_partial(&stored.options);
+                record.failed_applies.clear();
+                record.last_applied = Some(LastApplied {
+                    plan_id: stored.shown.id.clone(),
+                    run: run.name.clone(),
+                    revision: Some(self.inputs.revision()),
+                    approved_by: approval.approved_by.clone(),
+                    finished_at: Time(now),
+                });
+                record.close(Fate::Applied, Stage::Settled)
+            }
+        };
+        let Some(closed) = closed else { return Ok(()) };
+
+        let store = &self.context.store;
+        self.saved = store.persist(|| store.write_record(&self.id, &self.saved, &record)).await?;
+        let log = tolerate(run.attach("log", &ending.log()).await);
+        let message =
+            fault.map_or(stored.shown.summary.to_string(), |fault| headline(&fault.message));
+        let finished = run.update(|run| {
+            run.phase = Some(phase_of(&closed.fate));
+            run.message = Some(message.clone());
+            run.progress = Some(progress.clone());
+            run.timings.apply_finished_at = Some(Time(now));
+            run.log_config_maps.extend_from_slice(&log);
+            let planned = std::mem::replace(&mut run.diagnostics, ending.diagnostics());
+            let new: Vec<_> =
+                planned.into_iter().filter(|it| !run.diagnostics.contains(it)).collect();
+            run.diagnostics.extend(new);
+        });
+        tolerate(finished.await);
+        plan_closed(&self.context, &self.stack, &closed).await
+    }
+}

@@ -1,0 +1,94 @@
+//! The jobs that a decision starts. Each ends by writing the record, from which the next
+//! reconcile derives the Stack's status.
+
+mod apply;
+mod plan;
+mod review;
+mod supervise;
+
+use std::sync::Arc;
+
+use loam_api::Stack;
+use loam_model::plan::Plan;
+use tracing::Instrument;
+
+use crate::controller::Context;
+use crate::decide::Job;
+use crate::inputs::Inputs;
+use crate::observe::Observation;
+use crate::record::Record;
+use crate::scheduler::{Control, Slot};
+use crate::store::{Notes, Owner, Result, Saved, StackId, StateLock, StateName, StoreError};
+
+pub fn spawn(context: &Arc<Context>, seen: Observation, job: Job, slot: Slot) {
+    let (context, id) = (context.clone(), StackId::of(&seen.stack));
+    let span = tracing::info_span!("job", stack = %id, work = ?job.work());
+    let worker = Worker {
+        context: context.clone(),
+        control: slot.control.clone(),
+        id: id.clone(),
+        stack: seen.stack,
+        namespace_uid: seen.namespace_uid,
+        inputs: seen.inputs.unwrap_or_default(),
+        saved: seen.saved,
+    };
+    tokio::spawn(async move {
+        // In a task of its own, so that a panic is a setback and not a tight loop.
+        match tokio::spawn(worker.work(job).instrument(span)).await {
+            Ok(Ok(())) => context.memos.with(&id, |memo| memo.setback = None),
+            Ok(Err(error)) => drop(context.memos.set_back(&id, error.to_string())),
+            Err(_) => drop(context.memos.set_back(&id, "the controller met a bug".into())),
+        }
+        drop(slot);
+    });
+}
+
+struct Worker {
+    context: Arc<Context>,
+    control: Arc<Control>,
+    id: StackId,
+    stack: Arc<Stack>,
+    namespace_uid: String,
+    inputs: Arc<Inputs>,
+    saved: Saved,
+}
+
+impl Worker {
+    async fn work(mut self, job: Job) -> Result<()> {
+        match job {
+            Job::Plan(order) => self.plan(order).await,
+            Job::Apply(plan, approval) => self.apply(*plan, approval).await,
+            Job::Recover => self.lock().await?.release().await,
+        }
+    }
+
+    async fn lock(&self) -> Result<StateLock> {
+        let (name, who) = (StateName::of(&self.stack), format!("Loam, for the Stack {}", self.id));
+        StateLock::acquire(&self.context.store, name, &who, self.stack.spec.state.history).await
+    }
+
+    /// Makes the state this Stack's, with the providers of `plan`.
+    fn claim(&self, notes: &mut Notes, plan: &Plan) {
+        notes.owner = Some(Owner {
+            namespace_uid: self.namespace_uid.clone(),
+            stack: self.id.name.clone(),
+            stack_uid: self.id.uid.clone(),
+        });
+        let versions =
+            plan.providers.iter().map(|(source, pin)| (source.clone(), pin.version.clone()));
+        notes.providers = versions.collect();
+    }
+
+    async fn save(&mut self, record: &Record) -> Result<()> {
+        self.saved = self.context.store.write_record(&self.id, &self.saved, record).await?;
+        Ok(())
+    }
+}
+
+/// For work that a run can do without.
+fn tolerate<T: Default>(result: Result<T>) -> T {
+    result.unwrap_or_else(|error: StoreError| {
+        tracing::warn!("{error}");
+        T::default()
+    })
+}

@@ -1,0 +1,263 @@
+//! Makes a plan, stores it and shows it.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use loam_api::{ApprovalMode, RunPhase, RunTimings, StackRunStatus, WaitingPlan};
+use loam_model::plan::Plan;
+use loam_model::state::State;
+use loam_runner::api::{self, task::Work};
+use tokio_util::sync::CancellationToken;
+
+use super::review::Review;
+use super::supervise::{Ending, next_report};
+use super::{Worker, tolerate};
+use crate::decide::plan_options;
+use crate::fault::Reason;
+use crate::record::{Basis, Order, Record, Stage, StoredPlan, is_partial};
+use crate::run::Choice;
+use crate::runs::Run;
+use crate::scheduler::StopReason;
+use crate::status::headline;
+use crate::store::{Head, Result, StateName, StoreError};
+use crate::text::{cut, digest, random_id};
+use crate::{blocking, events};
+
+const MAX_PLAN_MIB: usize = 32;
+const MAX_DIFF_IN_STATUS: usize = 32 << 10;
+const WARNING_EVENTS: usize = 3;
+
+/// A plan on its way to becoming a StackRun.
+struct Attempt {
+    order: Order,
+    sequence: u64,
+    run: Run,
+    status: StackRunStatus,
+}
+
+impl Worker {
+    pub(super) async fn plan(&mut self, order: Order) -> Result<()> {
+        let mut record = self.saved.record.clone();
+        let sequence = record.runs + u64::from(order.repeats.is_none());
+        let ((sequence, run), head) =
+            tokio::try_join!(Run::next(&self.context, &self.stack, sequence), async {
+                self.context.store.read_head(&StateName::of(&self.stack)).await
+            },)?;
+        self.control.run.get_or_init(|| run.name.clone());
+        let status = StackRunStatus {
+            phase: Some(RunPhase::Planning),
+            cause: Some(order.cause),
+            revision: Some(self.inputs.revision()),
+            timings: RunTimings {
+                plan_started_at: Some(Time(Timestamp::now())),
+                ..Default::default()
+            },
+            ..StackRunStatus::default()
+        };
+        let mut attempt = Attempt { order, sequence, run, status };
+        let version = head.as_ref().map(|head| head.version.clone());
+        if record.basis.as_ref().is_some_and(|basis| basis.state != version) {
+            // The state was written since the decision, which checked whose it is.
+            return Ok(());
+        }
+
+        let mut ending = self.run_planner(&mut attempt, head.as_ref()).await?;
+        if self
+            .control
+            .stop_reason()
+            .is_some_and(|it| !matches!(it, StopReason::TimedOut | StopReason::Cancelled))
+        {
+            return attempt.run.discard().await;
+        }
+        let plan = read_plan(&mut ending).await;
+        if let Some(plan) = &plan {
+            record.ephemeral = plan.ephemeral_variables.iter().map(ToString::to_string).collect();
+            record.failed_plans = 0;
+        }
+        record.basis = Some(Basis {
+            inputs: self.inputs.digest(&record.ephemeral),
+            credentials: self.inputs.credentials(),
+            state: version,
+        });
+        match plan.filter(|_| self.control.stop_reason() != Some(StopReason::Cancelled)) {
+            Some(plan) if plan.has_changes() => self.offer(attempt, &ending, plan, record).await,
+            Some(plan) => self.settle(attempt, &ending, plan, head, record).await,
+            None => self.fail_plan(attempt, &ending, record).await,
+        }
+    }
+
+    async fn run_planner(&self, attempt: &mut Attempt, head: Option<&Head>) -> Result<Ending> {
+        let options =
+            plan_options(&attempt.order.options).map_err(|it| StoreError::Damaged(it.message))?;
+        let has_state = head.is_some_and(|head| head.state.serial > 0 || !head.state.is_empty());
+        let accepts_backend = has_state || self.stack.spec.state.ignore_backend;
+        let task = api::Plan {
+            inputs: Some(self.inputs.task.clone()),
+            state: match head {
+                Some(head) => head.file().await?.into(),
+                None => Default::default(),
+            },
+            options: serde_json::to_string(&options).expect("options are JSON"),
+            backend_refusal: (!accepts_backend).then(|| self.how_to_move_state()),
+        };
+        let kept = head.filter(|_| !attempt.order.options.upgrade);
+        let versions = kept.map(|head| head.notes.providers.clone()).unwrap_or_default();
+        let session = self.session(Work::Plan(task), Choice::Prefer(versions), None);
+
+        let done = CancellationToken::new();
+        let show_slow_plan = async {
+            if attempt.order.repeats.is_none() && next_report(&done).await {
+                tolerate(attempt.run.create(attempt.sequence).await);
+                tolerate(attempt.run.overwrite(&attempt.status).await);
+            }
+        };
+        let limit = &self.stack.spec.runner.timeouts.plan;
+        let (ending, ()) = tokio::join!(self.supervise(&session, limit, &done), show_slow_plan);
+        attempt.status.timings.plan_finished_at = Some(Time(Timestamp::now()));
+        Ok(ending)
+    }
+
+    fn how_to_move_state(&self) -> String {
+        let StateName { suffix, workspace } = StateName::of(&self.stack);
+        format!(
+            "A Stack keeps its state in the cluster, and has none yet, so a plan would create \
+             everything again. To move the state in, change this block in a local copy to \
+             `backend \"kubernetes\"` with namespace = {:?} and secret_suffix = {suffix:?}, and run \
+             `tofu init -migrate-state` in the workspace {workspace:?}. To start from nothing \
+             instead, set spec.state.ignoreBackend.",
+            self.context.store.namespace
+        )
+    }
+
+    /// Stores the plan and publishes its id.
+    async fn offer(
+        &mut self,
+        mut attempt: Attempt,
+        ending: &Ending,
+        plan: Plan,
+        mut record: Record,
+    ) -> Result<()> {
+        let redactor = self.inputs.redactor();
+        let Review { summary, changes, diff, graph } =
+            blocking(move || Review::of(&plan, &redactor)).await;
+        let (id, store) = (random_id(), &self.context.store);
+        tokio::try_join!(
+            store.write_plan(&self.id, &ending.plan),
+            attempt.run.create(attempt.sequence)
+        )?;
+        let (diff_config_maps, graph_config_maps) = tokio::try_join!(
+            attempt.run.attach("diff", &diff),
+            attempt.run.attach("graph", &graph)
+        )?;
+        attempt.status = StackRunStatus {
+            phase: Some(RunPhase::AwaitingApproval),
+            message: Some(summary.to_string()),
+            plan_id: Some(id.clone()),
+            summary: Some(summary),
+            diff: Some(cut(&diff, MAX_DIFF_IN_STATUS)),
+            diff_config_maps,
+            graph_config_maps,
+            ..attempt.status
+        };
+        attempt.publish(ending, &mut record).await?;
+
+        let note = format!("Plan {id}: {summary}. StackRun {} has the diff.", attempt.run.name);
+        record.in_sync &= attempt.order.options.refresh_only;
+        record.stage = Stage::Waiting(StoredPlan {
+            shown: WaitingPlan { id, run: attempt.run.name, summary, changes },
+            digest: digest(&ending.plan),
+            made_at: Timestamp::now(),
+            options: attempt.order.options,
+            approval: None,
+        });
+        self.save(&record).await?;
+        events::tell(&self.context.client, &self.stack, "Planned", &note).await;
+        Ok(())
+    }
+
+    /// There is nothing to change, so no StackRun stays.
+    async fn settle(
+        &mut self,
+        mut attempt: Attempt,
+        ending: &Ending,
+        plan: Plan,
+        head: Option<Head>,
+        mut record: Record,
+    ) -> Result<()> {
+        attempt.run.discard().await?;
+        if let (Some(head), Some(basis)) = (head, &mut record.basis)
+            && self.stack.spec.approval.mode != ApprovalMode::PlanOnly
+        {
+            // An apply would store what refreshing found, and new dependencies and provider versions.
+            let state =
+                State { objects: plan.prior_state.objects.clone(), ..State::clone(&head.state) };
+            let mut notes = head.notes.clone();
+            self.claim(&mut notes, &plan);
+            if notes != head.notes || !state.same_content(&head.state) {
+                let mut lock = self.lock().await?;
+                if lock.version() == basis.state {
+                    lock.save(state, |notes| self.claim(notes, &plan)).await?;
+                    basis.state = lock.version();
+                }
+                lock.release().await?;
+            }
+        }
+        record.in_sync |= !is_partial(&attempt.order.options);
+        record.stage = Stage::Settled;
+        self.save(&record).await?;
+        let (client, stack) = (&self.context.client, &self.stack);
+        events::tell(client, stack, "NoChanges", "The plan found nothing to change.").await;
+        for warning in ending.warnings().take(WARNING_EVENTS) {
+            events::warn(client, stack, "PlanWarning", &warning).await;
+        }
+        Ok(())
+    }
+
+    async fn fail_plan(
+        &mut self,
+        mut attempt: Attempt,
+        ending: &Ending,
+        mut record: Record,
+    ) -> Result<()> {
+        let cancelled = self.control.stop_reason() == Some(StopReason::Cancelled);
+        match self.fault(ending, &attempt.run.name, Reason::PlanFailed).filter(|_| !cancelled) {
+            Some(fault) => {
+                attempt.status.phase = Some(RunPhase::Failed);
+                attempt.status.message = Some(headline(&fault.message));
+                record.fail_plan(fault, attempt.order.options.clone(), Timestamp::now());
+            }
+            None => {
+                attempt.status.phase = Some(RunPhase::Cancelled);
+                record.cancel(&attempt.run.name);
+            }
+        }
+        attempt.run.create(attempt.sequence).await?;
+        attempt.publish(ending, &mut record).await?;
+        self.save(&record).await
+    }
+}
+
+impl Attempt {
+    async fn publish(&mut self, ending: &Ending, record: &mut Record) -> Result<()> {
+        self.status.diagnostics = ending.diagnostics();
+        self.status.log_config_maps = self.run.attach("log", &ending.log()).await?;
+        self.run.overwrite(&self.status).await?;
+        tolerate(self.run.prune(self.sequence).await);
+        record.runs = self.sequence;
+        Ok(())
+    }
+}
+
+/// `None` if there is no plan that can be stored, in which case `ending` says why.
+async fn read_plan(ending: &mut Ending) -> Option<Plan> {
+    if ending.failed() {
+        return None;
+    }
+    if ending.plan.len() > MAX_PLAN_MIB << 20 {
+        let detail = format!("A stored plan holds at most {MAX_PLAN_MIB} MiB. Split the Stack.");
+        ending.fail("The plan is too large", &detail);
+        return None;
+    }
+    let bytes = ending.plan.clone();
+    let plan = blocking(move || Plan::from_bytes(&bytes)).await;
+    plan.inspect_err(|error| ending.fail("The runner's plan is unreadable", &error.0)).ok()
+}

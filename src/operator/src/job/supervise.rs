@@ -1,0 +1,172 @@
+//! Sees a runner through: its time limit, its progress, and what its end means.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use loam_api::{GoDuration, RunDiagnostic};
+use loam_lang::{Report, Severity};
+use loam_runner::api::task::Work;
+use loam_runner::api::{self, Stage};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::Worker;
+use crate::fault::{Fault, Reason};
+use crate::inputs::Redactor;
+use crate::locked;
+use crate::run::{Choice, Session};
+use crate::scheduler::StopReason;
+use crate::store::Journal;
+use crate::text::cut;
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+/// How long a runner may take to stop. Only an apply has results to wait for.
+const PLAN_GRACE: Duration = Duration::from_secs(5);
+const APPLY_GRACE: Duration = Duration::from_secs(90);
+const MAX_DIAGNOSTICS: usize = 50;
+const MAX_DIAGNOSTIC_BYTES: usize = 4000;
+const ERRORS_IN_CONDITION: usize = 3;
+
+/// How a runner ended. Everything but `plan` is fit to show.
+pub struct Ending {
+    stage: Stage,
+    /// Errors first.
+    reports: Vec<Report>,
+    redactor: Redactor,
+    progress_log: String,
+    pub plan: Bytes,
+}
+
+impl Worker {
+    pub(super) fn session(
+        &self,
+        work: Work,
+        choice: Choice,
+        journal: Option<Arc<Journal>>,
+    ) -> Arc<Session> {
+        Arc::new(Session {
+            directory: self.context.runs_dir.join(&self.id.namespace).join(&self.id.name),
+            work: Mutex::new(Some(work)),
+            providers: Some((self.context.providers.clone(), Arc::new(choice))),
+            journal,
+            interrupt: self.control.stopping.clone(),
+            ..Session::default()
+        })
+    }
+
+    /// Runs the session's runner. `done` is cancelled when it has ended.
+    pub(super) async fn supervise(
+        &self,
+        session: &Arc<Session>,
+        limit: &GoDuration,
+        done: &CancellationToken,
+    ) -> Ending {
+        let enforce_limit = async {
+            if self.control.stopping.run_until_cancelled(sleep(limit.get())).await.is_some() {
+                self.control.stop(StopReason::TimedOut);
+            }
+            sleep(if session.journal.is_some() { APPLY_GRACE } else { PLAN_GRACE }).await;
+            session.kill.cancel();
+        };
+        let launch = async {
+            let _done = done.drop_guard_ref();
+            self.context.launcher.run(session.clone()).await
+        };
+        let (exit, _) = tokio::join!(launch, done.run_until_cancelled(enforce_limit));
+
+        let outcome = locked(&session.outcome).take();
+        let reports = outcome.as_ref().and_then(|it| serde_json::from_slice(&it.diagnostics).ok());
+        let api::Outcome { stage, plan, .. } = outcome.unwrap_or_default();
+        let mut ending = Ending {
+            stage: stage.try_into().unwrap_or_default(),
+            reports: vec![],
+            redactor: self.inputs.redactor(),
+            progress_log: locked(&session.progress).log(),
+            plan,
+        };
+        match reports {
+            Some(reports) => ending.reports = reports,
+            None => {
+                ending.fail("The runner ended without a result", &exit.err().unwrap_or_default())
+            }
+        }
+        if ending.failed() && self.control.stop_reason() == Some(StopReason::TimedOut) {
+            let detail = format!("It was stopped after {limit}, as spec.runner.timeouts says.");
+            ending.fail("The run timed out", &detail);
+        }
+        ending.reports.sort_by_key(|report| report.severity);
+        ending
+    }
+
+    /// Why the run failed, if it did. `otherwise` is the reason for a fault in the work itself.
+    pub(super) fn fault(&self, ending: &Ending, run: &str, otherwise: Reason) -> Option<Fault> {
+        let reason = match (self.control.stop_reason(), ending.stage) {
+            _ if !ending.failed() => return None,
+            (Some(StopReason::TimedOut), _) => Reason::TimedOut,
+            (Some(_), _) => Reason::Interrupted,
+            (None, Stage::Loading) => Reason::InvalidConfiguration,
+            (None, Stage::CheckingBackend) => Reason::BackendElsewhere,
+            (None, Stage::Installing) => Reason::ProviderUnavailable,
+            (None, Stage::Preparing | Stage::Running) => otherwise,
+        };
+        let errors = ending.reports.iter().filter(|report| report.severity == Severity::Error);
+        let shown = errors.clone().take(ERRORS_IN_CONDITION);
+        let mut parts: Vec<_> = shown.map(|error| ending.shown(&error.render(false))).collect();
+        parts.push(match errors.count().saturating_sub(ERRORS_IN_CONDITION) {
+            0 => format!("See StackRun {run}."),
+            more => format!("See StackRun {run} for {more} more."),
+        });
+        Some(Fault::new(reason, parts.join("\n\n")))
+    }
+}
+
+/// Waits for the next moment to show progress. False once the runner has ended.
+pub async fn next_report(done: &CancellationToken) -> bool {
+    done.run_until_cancelled(sleep(PROGRESS_INTERVAL)).await.is_some()
+}
+
+impl Ending {
+    pub fn failed(&self) -> bool {
+        self.reports.iter().any(|report| report.severity == Severity::Error)
+    }
+
+    pub fn fail(&mut self, summary: &str, detail: &str) {
+        self.reports.insert(0, Report::from(&loam_lang::Diagnostic::error(summary, detail)));
+    }
+
+    pub fn log(&self) -> String {
+        let reports =
+            self.reports.iter().take(1000).map(|report| format!("\n{}", report.render(false)));
+        self.redactor.hide(&(self.progress_log.clone() + &reports.collect::<String>()))
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let warnings = self.reports.iter().filter(|report| report.severity == Severity::Warning);
+        warnings.map(|warning| self.shown(&warning.render(false)))
+    }
+
+    pub fn diagnostics(&self) -> Vec<RunDiagnostic> {
+        let diagnostics = self.reports.iter().take(MAX_DIAGNOSTICS).map(|report| {
+            let location = report.location.as_ref();
+            RunDiagnostic {
+                severity: match report.severity {
+                    Severity::Error => loam_api::Severity::Error,
+                    Severity::Warning => loam_api::Severity::Warning,
+                },
+                summary: self.shown(&report.summary),
+                detail: Some(self.shown(&report.detail)).filter(|detail| !detail.is_empty()),
+                address: report.address.as_ref().map(|address| self.shown(address)),
+                file: location.map(|location| self.shown(&location.file)),
+                line: location.map(|location| location.line as u32),
+                excerpt: location.map(|location| self.shown(&location.excerpt)),
+            }
+        });
+        diagnostics.collect()
+    }
+
+    fn shown(&self, text: &str) -> String {
+        let hidden = loam_lang::diagnostic::printable(&self.redactor.hide(text));
+        cut(hidden.trim_end(), MAX_DIAGNOSTIC_BYTES)
+    }
+}

@@ -1,0 +1,49 @@
+//! What the controller keeps in memory for each Stack. Losing it costs only some reads.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::locked;
+use crate::observe::StateView;
+use crate::store::StackId;
+
+/// By the Stack's UID.
+#[derive(Default)]
+pub struct Memos(Mutex<HashMap<String, Memo>>);
+
+#[derive(Default)]
+pub struct Memo {
+    pub namespace_uid: Option<String>,
+    pub state: Option<Arc<StateView>>,
+    pub setback: Option<Setback>,
+}
+
+/// A failure to read or write the cluster, which therefore cannot be put in the record.
+#[derive(Clone)]
+pub struct Setback {
+    pub message: String,
+    /// How many came in a row.
+    pub count: u32,
+    pub until: Instant,
+}
+
+impl Memos {
+    pub fn with<T>(&self, stack: &StackId, use_it: impl FnOnce(&mut Memo) -> T) -> T {
+        use_it(locked(&self.0).entry(stack.uid.clone()).or_default())
+    }
+
+    /// Holds the Stack back, for twice as long each time.
+    pub fn set_back(&self, stack: &StackId, message: String) -> Setback {
+        tracing::warn!(%stack, "{message}");
+        self.with(stack, |memo| {
+            let count = memo.setback.as_ref().map_or(1, |setback| setback.count + 1);
+            let until = Instant::now() + Duration::from_millis(500 << count.min(7));
+            memo.setback.insert(Setback { message, count, until }).clone()
+        })
+    }
+
+    pub fn forget(&self, stack: &StackId) {
+        locked(&self.0).remove(&stack.uid);
+    }
+}

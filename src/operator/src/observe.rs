@@ -1,0 +1,128 @@
+//! Gathers all that a decision depends on.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Namespace;
+use kube::runtime::reflector::ObjectRef;
+use kube::{Api, ResourceExt};
+use loam_api::Stack;
+use loam_lang::Str;
+use loam_model::address::Mode;
+use loam_model::state::StoredOutput;
+
+use crate::controller::Context;
+use crate::fault::{Fault, Reason};
+use crate::inputs::{Inputs, Objects};
+use crate::record::StateVersion;
+use crate::scheduler::Activity;
+use crate::store::{self, Head, LockStatus, Notes, Saved, StackId, StateName, StoreError};
+
+#[derive(Clone)]
+pub struct Observation {
+    pub now: Timestamp,
+    pub stack: Arc<Stack>,
+    pub namespace_uid: String,
+    /// The job that runs for this Stack. While there is one, it alone writes the record.
+    pub activity: Option<Activity>,
+    pub saved: Saved,
+    pub inputs: Result<Arc<Inputs>, Fault>,
+    pub state: Result<Option<Arc<StateView>>, Fault>,
+    /// Whether another Stack that still exists owns the state.
+    pub has_rival: bool,
+    pub lock: LockStatus,
+}
+
+/// What is worth remembering of a state between reconciles.
+#[derive(Debug, Clone)]
+pub struct StateView {
+    pub resource_version: Option<String>,
+    pub version: StateVersion,
+    pub notes: Notes,
+    pub resources: usize,
+    pub outputs: BTreeMap<Str, StoredOutput>,
+}
+
+impl From<Head> for StateView {
+    fn from(head: Head) -> Self {
+        let addresses = head.state.objects.keys();
+        Self {
+            resource_version: head.resource_version(),
+            resources: addresses.filter(|it| it.instance.resource.mode == Mode::Managed).count(),
+            outputs: head.state.outputs.clone(),
+            version: head.version,
+            notes: head.notes,
+        }
+    }
+}
+
+impl Observation {
+    pub fn state(&self) -> Option<&StateView> {
+        self.state.as_ref().ok()?.as_deref()
+    }
+
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        let value = self.stack.annotations().get(name).map(|value| value.trim());
+        value.filter(|value| !value.is_empty())
+    }
+}
+
+pub async fn observe(context: &Context, stack: Arc<Stack>) -> store::Result<Observation> {
+    let (id, name, store) = (StackId::of(&stack), StateName::of(&stack), &context.store);
+    // Read first: if no job runs now, nothing that follows is half of a job's work.
+    let activity = context.scheduler.activity(&ObjectRef::from_obj(&*stack));
+    let (saved, objects, state, lock, namespace_uid) = tokio::try_join!(
+        store.read_record(&id),
+        async { Ok(Objects::fetch(&context.client, store, &stack).await?) },
+        state(context, &id, &name),
+        store.lock_status(&name),
+        namespace_uid(context, &id),
+    )?;
+    let owner = state.as_ref().ok().and_then(|state| state.as_ref()?.notes.owner.as_ref());
+    let has_rival = owner.filter(|owner| owner.stack_uid != id.uid).is_some_and(|owner| {
+        let rival = context.stacks.get(&ObjectRef::new(&owner.stack).within(&id.namespace));
+        rival.is_some_and(|rival| rival.metadata.uid.as_ref() == Some(&owner.stack_uid))
+    });
+    let inputs = Inputs::resolve(&stack, &objects).map(Arc::new);
+    let now = Timestamp::now();
+    Ok(Observation { now, stack, namespace_uid, activity, saved, inputs, state, has_rival, lock })
+}
+
+async fn state(
+    context: &Context,
+    id: &StackId,
+    name: &StateName,
+) -> store::Result<Result<Option<Arc<StateView>>, Fault>> {
+    let store = &context.store;
+    if let Some(known) = context.memos.with(id, |memo| memo.state.clone())
+        && store.head_resource_version(name).await? == known.resource_version
+    {
+        return Ok(Ok(Some(known)));
+    }
+    let view = match store.read_head(name).await {
+        Err(StoreError::Damaged(cause)) => {
+            let message = format!(
+                "The state in the Secret {}/{} cannot be read: {}. Loam leaves it as it is; \
+                 restore it from a backup.",
+                store.namespace,
+                name.secret(),
+                cause.trim_end_matches('.'),
+            );
+            return Ok(Err(Fault::new(Reason::StateUnreadable, message)));
+        }
+        head => head?.map(|head| Arc::new(StateView::from(head))),
+    };
+    context.memos.with(id, |memo| memo.state.clone_from(&view));
+    Ok(Ok(view))
+}
+
+async fn namespace_uid(context: &Context, id: &StackId) -> store::Result<String> {
+    if let Some(uid) = context.memos.with(id, |memo| memo.namespace_uid.clone()) {
+        return Ok(uid);
+    }
+    let namespaces = Api::<Namespace>::all(context.client.clone());
+    let uid = namespaces.get_metadata(&id.namespace).await?.uid().unwrap_or_default();
+    context.memos.with(id, |memo| memo.namespace_uid = Some(uid.clone()));
+    Ok(uid)
+}

@@ -1,0 +1,203 @@
+//! One pass over a Stack: observe, decide, act, then write status. It never waits for a run.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use kube::api::{Patch, PatchParams, PostParams};
+use kube::runtime::controller::Action as Requeue;
+use kube::{Api, ResourceExt};
+use loam_api::annotations::LINEAGE;
+use loam_api::{Stack, StackPhase, StackStatus};
+use serde_json::json;
+
+use crate::controller::{self, Context};
+use crate::decide::{Action, Decision, Notice, check_state, decide};
+use crate::fault::Reason;
+use crate::memo::Setback;
+use crate::observe::{Observation, observe};
+use crate::record::{ClosedPlan, Fate};
+use crate::runs::Run;
+use crate::scheduler::StackKey;
+use crate::status::{self, Standing};
+use crate::store::{Result, StackId, has_code};
+use crate::{events, job, outputs};
+
+pub async fn reconcile(stack: Arc<Stack>, context: Arc<Context>) -> Requeue {
+    let (id, key) = (StackId::of(&stack), StackKey::from_obj(&*stack));
+    context.index.register(&stack, &context.store.namespace);
+    let setback = context.memos.with(&id, |memo| memo.setback.clone());
+    let outcome = match setback.filter(|setback| setback.until > Instant::now()) {
+        Some(setback) => Err(setback),
+        None => (pass(&context, stack.clone()).await)
+            .map_err(|error| context.memos.set_back(&id, error.to_string())),
+    };
+    if context.stacks.get(&key).is_none_or(|current| current.metadata.uid != stack.metadata.uid) {
+        // It was deleted during this pass, which may have left something behind.
+        tokio::spawn(controller::forget(context, id));
+        return Requeue::await_change();
+    }
+    match outcome {
+        Ok(None) => Requeue::await_change(),
+        Ok(Some(at)) => {
+            Requeue::requeue(Timestamp::now().duration_until(at).try_into().unwrap_or_default())
+        }
+        Err(setback) => {
+            context.scheduler.withdraw(&key);
+            show_setback(&context, &stack, &setback).await;
+            Requeue::requeue(setback.until.saturating_duration_since(Instant::now()))
+        }
+    }
+}
+
+/// Returns when to look again.
+async fn pass(context: &Arc<Context>, stack: Arc<Stack>) -> Result<Option<Timestamp>> {
+    let (id, key) = (StackId::of(&stack), StackKey::from_obj(&*stack));
+    let mut seen = observe(context, stack).await?;
+    if !note_lineage(context, &mut seen).await? {
+        return Ok(None);
+    }
+    let Decision { mut record, notices, action, mut standing, wake_at } = decide(&seen);
+    let (stack, idle) = (seen.stack.clone(), seen.activity.is_none());
+
+    let state = check_state(&seen).unwrap_or_default();
+    // A first apply that fails leaves no outputs, and an empty Secret would only mislead.
+    let is_ready = standing.phase == StackPhase::Ready;
+    if idle && (is_ready || state.is_some_and(|state| !state.outputs.is_empty())) {
+        let values = state.map(|state| state.outputs.clone()).unwrap_or_default();
+        match outputs::publish(&context.client, &stack, &values, &mut record).await? {
+            Err(fault) if is_ready => standing = Standing::failed(&fault),
+            Err(fault) => standing.remark(&fault.message),
+            Ok(()) => {}
+        }
+    }
+
+    // Runs first: if the record is not saved, the same notices come again.
+    for notice in &notices {
+        update_run(context, &stack, notice).await?;
+    }
+    let saved = context.store.write_record(&id, &seen.saved, &record).await?;
+    for notice in &notices {
+        announce(context, &stack, notice).await?;
+    }
+
+    match action {
+        Action::Start(job) => match context.scheduler.admit(&key, &id.uid, job.work()) {
+            Some(slot) => job::spawn(context, Observation { saved, ..seen.clone() }, job, slot),
+            None if standing.phase == StackPhase::Failed => {}
+            None => standing = Standing::pending(Reason::Queued, "Waiting for a free runner."),
+        },
+        Action::Stop(reason) => {
+            context.scheduler.control(&key).inspect(|job| job.stop(reason));
+        }
+        Action::Rest => {
+            context.scheduler.withdraw(&key);
+            if idle {
+                context.memos.with(&id, |memo| memo.setback = None);
+            }
+        }
+    }
+    let status = status::status(&stack, &standing, &record, state, seen.now);
+    write_status(context, &stack, status, &standing).await?;
+    Ok(wake_at)
+}
+
+/// Notes the state's lineage on the Stack. False if the Stack has changed, and so comes again.
+async fn note_lineage(context: &Context, seen: &mut Observation) -> Result<bool> {
+    let (None, Ok(Some(state))) = (seen.annotation(LINEAGE), check_state(seen)) else {
+        return Ok(true);
+    };
+    let patch = Patch::Merge(json!({"metadata": {
+        "resourceVersion": seen.stack.resource_version(),
+        "annotations": {LINEAGE: state.version.lineage},
+    }}));
+    let options = PatchParams { field_manager: Some("loam".into()), ..PatchParams::default() };
+    match api(context, &seen.stack).patch(&seen.stack.name_any(), &options, &patch).await {
+        Err(error) if is_outdated(&error) => return Ok(false),
+        patched => seen.stack = Arc::new(patched?),
+    }
+    Ok(true)
+}
+
+async fn update_run(context: &Context, stack: &Arc<Stack>, notice: &Notice) -> Result<()> {
+    match notice {
+        Notice::Closed(closed) => Run::named(context, stack, &closed.run).close(closed).await,
+        Notice::Approved { run, approval, .. } => {
+            let approval = Some(approval.clone());
+            Run::named(context, stack, run).update(|run| run.approval.clone_from(&approval)).await
+        }
+        Notice::Refused(_) => Ok(()),
+    }
+}
+
+async fn announce(context: &Context, stack: &Stack, notice: &Notice) -> Result<()> {
+    let client = &context.client;
+    match notice {
+        Notice::Closed(closed) => return plan_closed(context, stack, closed).await,
+        Notice::Approved { id, approval, .. } => {
+            let by = approval.approved_by.as_ref().map(|name| format!(" in the name of {name}"));
+            let note = format!("Plan {id} was approved{}.", by.unwrap_or_default());
+            events::tell(client, stack, "Approved", &note).await;
+        }
+        Notice::Refused(why) => events::warn(client, stack, "ApprovalRefused", why).await,
+    }
+    Ok(())
+}
+
+/// For a plan that the saved record no longer holds.
+pub async fn plan_closed(context: &Context, stack: &Stack, closed: &ClosedPlan) -> Result<()> {
+    let reason = match closed.fate {
+        Fate::Applied => Some("Applied"),
+        Fate::Superseded(_) => Some("Superseded"),
+        Fate::Expired => Some("Expired"),
+        // These stall the Stack, which sends an Event of its own.
+        Fate::Failed | Fate::Cancelled => None,
+    };
+    if let Some(reason) = reason {
+        events::tell(&context.client, stack, reason, &closed.to_string()).await;
+    }
+    context.store.delete_plan(&StackId::of(stack)).await
+}
+
+/// A single failure is usually a lost race, and not worth showing.
+async fn show_setback(context: &Context, stack: &Stack, setback: &Setback) {
+    if setback.count > 1 {
+        let message = format!("Loam will try again after this failure: {}.", setback.message);
+        let standing = Standing::pending(Reason::Retrying, message);
+        let status = status::with_standing(stack, &standing, Timestamp::now());
+        let _ = write_status(context, stack, status, &standing).await;
+    }
+}
+
+async fn write_status(
+    context: &Context,
+    stack: &Stack,
+    status: StackStatus,
+    standing: &Standing,
+) -> Result<()> {
+    let old = stack.status.clone().unwrap_or_default();
+    if old == status {
+        return Ok(());
+    }
+    let is_new_fault = standing.phase == StackPhase::Failed
+        && (old.phase, &old.summary) != (status.phase, &status.summary);
+    let updated = Stack { status: Some(status), ..stack.clone() };
+    let options = PostParams { field_manager: Some("loam".into()), ..PostParams::default() };
+    match api(context, stack).replace_status(&stack.name_any(), &options, &updated).await {
+        Err(error) if is_outdated(&error) => return Ok(()),
+        written => written?,
+    };
+    if is_new_fault {
+        events::warn(&context.client, stack, &standing.reason.to_string(), &standing.message).await;
+    }
+    Ok(())
+}
+
+/// The watch is about to bring a newer Stack, or its deletion.
+fn is_outdated(error: &kube::Error) -> bool {
+    has_code(error, 409) || has_code(error, 404)
+}
+
+fn api(context: &Context, stack: &Stack) -> Api<Stack> {
+    Api::namespaced(context.client.clone(), &stack.namespace().unwrap_or_default())
+}

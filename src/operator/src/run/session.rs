@@ -1,0 +1,85 @@
+//! Answers the calls of one runner.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use loam_model::event::Event;
+use loam_runner::api::controller_server::Controller;
+use loam_runner::api::task::Work;
+use loam_runner::api::{self, Empty, provider_reply};
+use tokio_util::sync::CancellationToken;
+use tonic::{Request, Response, Result, Status};
+
+use super::{Choice, Progress, Providers};
+use crate::locked;
+use crate::store::Journal;
+
+#[derive(Default)]
+pub struct Session {
+    pub directory: PathBuf,
+    /// Taken by the runner's first call.
+    pub work: Mutex<Option<Work>>,
+    pub providers: Option<(Arc<Providers>, Arc<Choice>)>,
+    /// Only an apply has one.
+    pub journal: Option<Arc<Journal>>,
+    /// Asks the runner to stop.
+    pub interrupt: CancellationToken,
+    /// Ends it at once.
+    pub kill: CancellationToken,
+    pub progress: Mutex<Progress>,
+    pub outcome: Mutex<Option<api::Outcome>>,
+}
+
+#[async_trait]
+impl Controller for Session {
+    async fn get_task(&self, _: Request<Empty>) -> Result<Response<api::Task>> {
+        let directory = self.directory.to_string_lossy().into_owned();
+        Ok(Response::new(api::Task { directory, work: locked(&self.work).take() }))
+    }
+
+    async fn await_interrupt(&self, _: Request<Empty>) -> Result<Response<Empty>> {
+        self.interrupt.cancelled().await;
+        Ok(Response::new(Empty {}))
+    }
+
+    async fn get_provider(
+        &self,
+        request: Request<api::ProviderRequest>,
+    ) -> Result<Response<api::ProviderReply>> {
+        let (providers, choice) =
+            self.providers.clone().ok_or_else(|| not_for_this_task("providers"))?;
+        let result = match providers.grant(request.into_inner(), choice).await {
+            Ok(package) => provider_reply::Result::Package(package),
+            Err(error) => provider_reply::Result::Refusal(api::Refusal {
+                summary: error.summary,
+                detail: error.detail,
+            }),
+        };
+        Ok(Response::new(api::ProviderReply { result: Some(result) }))
+    }
+
+    async fn report(&self, request: Request<api::Events>) -> Result<Response<Empty>> {
+        let events: Vec<Event> = serde_json::from_slice(&request.into_inner().events)
+            .map_err(|_| Status::invalid_argument("the events are unreadable"))?;
+        let mut progress = locked(&self.progress);
+        events.iter().for_each(|event| progress.add(event));
+        Ok(Response::new(Empty {}))
+    }
+
+    async fn append_journal(&self, request: Request<api::JournalBatch>) -> Result<Response<Empty>> {
+        let journal = self.journal.as_ref().ok_or_else(|| not_for_this_task("journal"))?;
+        let appended = journal.append(request.into_inner().entries).await;
+        appended.map_err(|error| Status::aborted(error.to_string()))?;
+        Ok(Response::new(Empty {}))
+    }
+
+    async fn finish(&self, request: Request<api::Outcome>) -> Result<Response<Empty>> {
+        *locked(&self.outcome) = Some(request.into_inner());
+        Ok(Response::new(Empty {}))
+    }
+}
+
+fn not_for_this_task(what: &str) -> Status {
+    Status::failed_precondition(format!("this task has no {what}"))
+}

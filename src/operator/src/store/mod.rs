@@ -1,0 +1,122 @@
+//! Everything that Loam keeps, as Secrets and Leases in the operator's namespace. None has an owner
+//! reference, so deleting a Stack or its namespace never deletes state.
+
+mod blob;
+mod head;
+mod history;
+mod journal;
+mod lease;
+mod lock;
+mod records;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::Secret;
+use kube::api::{DeleteParams, ListParams};
+use kube::{Api, Client, ResourceExt};
+use tokio_util::sync::CancellationToken;
+
+pub use self::head::{Head, Notes, Owner, StateName};
+pub use self::journal::Journal;
+pub use self::lease::LockStatus;
+pub use self::lock::StateLock;
+pub use self::records::{Saved, StackId};
+
+/// On every Secret of Loam's but a state's head, which has OpenTofu's labels instead.
+const KIND_LABEL: &str = "loam.dev/kind";
+/// Secrets with the same value are deleted together.
+const GROUP_LABEL: &str = "loam.dev/group";
+
+#[derive(Clone)]
+pub struct Store {
+    pub namespace: String,
+    secrets: Api<Secret>,
+    leases: Api<Lease>,
+    /// The states whose lock this process holds.
+    held: Arc<Mutex<HashSet<String>>>,
+    shutdown: CancellationToken,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("{}", describe(.0))]
+    Api(#[from] kube::Error),
+    #[error("{0}")]
+    Damaged(String),
+    #[error("the state is locked")]
+    Locked,
+    #[error("another controller has taken over the state")]
+    Fenced,
+}
+
+pub type Result<T> = std::result::Result<T, StoreError>;
+
+impl Store {
+    pub fn new(client: &Client, namespace: &str, shutdown: CancellationToken) -> Self {
+        Self {
+            namespace: namespace.to_owned(),
+            secrets: Api::namespaced(client.clone(), namespace),
+            leases: Api::namespaced(client.clone(), namespace),
+            held: Arc::default(),
+            shutdown,
+        }
+    }
+
+    /// Whether a Stack must be kept from reading this Secret.
+    pub fn owns(&self, secret: &Secret) -> bool {
+        secret.metadata.namespace.as_ref() == Some(&self.namespace)
+            && (secret.labels().contains_key(KIND_LABEL)
+                || secret.labels().contains_key(head::STATE_KEY)
+                || secret.type_.as_deref() == Some("kubernetes.io/service-account-token"))
+    }
+
+    /// Repeats a write whose loss would lose a result, for as long as the API server is away or
+    /// refuses it. It gives up soon after the controller is told to stop.
+    pub async fn persist<T, F>(&self, mut write: impl FnMut() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let mut pause = Duration::from_millis(50);
+        let mut tries_after_shutdown = 3;
+        loop {
+            match write().await {
+                Err(StoreError::Api(error)) if tries_after_shutdown > 0 => {
+                    tracing::warn!("cannot save, and will try again: {}", describe(&error));
+                }
+                result => return result,
+            }
+            tries_after_shutdown -= u32::from(self.shutdown.is_cancelled());
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_secs(5));
+        }
+    }
+
+    async fn delete_group(&self, group: &str) -> Result<()> {
+        let selector = ListParams::default().labels(&format!("{GROUP_LABEL}={group}"));
+        self.secrets.delete_collection(&DeleteParams::default(), &selector).await?;
+        Ok(())
+    }
+}
+
+fn labels(kind: &str, group: &str) -> BTreeMap<String, String> {
+    pairs([("app.kubernetes.io/managed-by", "loam"), (KIND_LABEL, kind), (GROUP_LABEL, group)])
+}
+
+pub fn pairs<const N: usize>(entries: [(&str, &str); N]) -> BTreeMap<String, String> {
+    entries.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+}
+
+/// The API server's own sentence, where there is one.
+pub fn describe(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => other.to_string(),
+    }
+}
+
+pub fn has_code(error: &kube::Error, code: u16) -> bool {
+    matches!(error, kube::Error::Api(status) if status.code == code)
+}

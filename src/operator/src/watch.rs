@@ -1,0 +1,116 @@
+//! From a changed object to the Stacks that depend on it.
+//!
+//! Only metadata is watched, and none of it is kept, so the cluster's other Secrets cost no memory.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Debug;
+use std::sync::{Arc, Mutex};
+
+use futures::StreamExt;
+use kube::api::PartialObjectMeta;
+use kube::runtime::{WatchStreamExt, watcher};
+use kube::{Api, Resource, ResourceExt};
+use loam_api::Stack;
+
+use crate::controller::Context;
+use crate::inputs::{Reference, references};
+use crate::locked;
+use crate::scheduler::StackKey;
+use crate::store::StateName;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Watched {
+    kind: String,
+    namespace: String,
+    name: String,
+}
+
+impl Watched {
+    fn new(kind: &str, namespace: &str, name: String) -> Self {
+        Self { kind: kind.to_owned(), namespace: namespace.to_owned(), name }
+    }
+
+    pub fn state(stack: &Stack, state_namespace: &str) -> Self {
+        Self::new("Secret", state_namespace, StateName::of(stack).secret())
+    }
+}
+
+#[derive(Default)]
+pub struct Index(Mutex<Links>);
+
+#[derive(Default)]
+struct Links {
+    readers: HashMap<Watched, HashSet<StackKey>>,
+    objects: HashMap<StackKey, Vec<Watched>>,
+}
+
+impl Index {
+    /// Called before the objects are read, so that no change falls between.
+    pub fn register(&self, stack: &Stack, state_namespace: &str) {
+        let namespace = stack.namespace().unwrap_or_default();
+        let named = references(&stack.spec).into_iter().chain(Reference::outputs(&stack.spec));
+        let objects = named
+            .map(|object| Watched::new(&format!("{:?}", object.kind), &namespace, object.name))
+            .chain([
+                Watched::state(stack, state_namespace),
+                Watched::new("Lease", state_namespace, StateName::of(stack).lease()),
+            ]);
+        let (key, objects) = (StackKey::from_obj(stack), objects.collect::<Vec<_>>());
+        let mut links = locked(&self.0);
+        links.remove(&key);
+        for object in &objects {
+            links.readers.entry(object.clone()).or_default().insert(key.clone());
+        }
+        links.objects.insert(key, objects);
+    }
+
+    pub fn remove(&self, stack: &StackKey) {
+        locked(&self.0).remove(stack);
+    }
+
+    pub fn readers(&self, object: &Watched) -> Vec<StackKey> {
+        locked(&self.0).readers.get(object).into_iter().flatten().cloned().collect()
+    }
+
+    fn stacks(&self) -> Vec<StackKey> {
+        locked(&self.0).objects.keys().cloned().collect()
+    }
+}
+
+impl Links {
+    fn remove(&mut self, stack: &StackKey) {
+        for object in self.objects.remove(stack).unwrap_or_default() {
+            if let Some(readers) = self.readers.get_mut(&object)
+                && readers.remove(stack)
+                && readers.is_empty()
+            {
+                self.readers.remove(&object);
+            }
+        }
+    }
+}
+
+/// Never returns.
+pub async fn follow<K>(context: Arc<Context>, api: Api<PartialObjectMeta<K>>)
+where
+    K: Resource<DynamicType = ()> + Clone + Debug + Send + 'static,
+{
+    let kind = K::kind(&());
+    let mut events = watcher(api, watcher::Config::default()).default_backoff().boxed();
+    while let Some(event) = events.next().await {
+        let stacks = match event {
+            Ok(watcher::Event::Apply(object) | watcher::Event::Delete(object)) => {
+                let namespace = object.namespace().unwrap_or_default();
+                context.index.readers(&Watched::new(&kind, &namespace, object.name_any()))
+            }
+            // Anything may have changed or gone while the watch was down.
+            Ok(watcher::Event::InitDone) => context.index.stacks(),
+            Ok(_) => continue,
+            Err(error) => {
+                tracing::warn!("cannot watch {kind}s: {error}");
+                continue;
+            }
+        };
+        stacks.into_iter().for_each(|stack| context.scheduler.reconcile(stack));
+    }
+}
