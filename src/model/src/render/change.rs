@@ -2,6 +2,7 @@
 
 use super::compare;
 use super::layout::{self, Form};
+use super::sensitive::marked;
 use super::style::{Style, Tint, one_line, quoted};
 use crate::address::{InstanceKey, Mode, Resource};
 use crate::plan::{Action, ActionReason, ResourceChange, Schemas};
@@ -70,7 +71,7 @@ fn write(change: &ResourceChange, outcome: &str, schemas: &Schemas, style: Style
 }
 
 fn body(change: &ResourceChange, schemas: &Schemas, style: Style) -> String {
-    let Resource { mode, type_name, .. } = &change.address.instance.resource;
+    let resource @ Resource { mode, type_name, .. } = &change.address.instance.resource;
     let Some(schema) = schemas.get(&change.provider.config.source, *mode, type_name) else {
         return "{} # not shown, for want of the provider's schema".into();
     };
@@ -79,7 +80,8 @@ fn body(change: &ResourceChange, schemas: &Schemas, style: Style) -> String {
         _ if change.import_id.is_some() => (&change.after, Form::Full),
         _ => (&change.after, Form::Concise),
     };
-    let tree = compare::objects(&schema.block, &change.before, after, &change.replace_paths);
+    let [before, after] = [&change.before, after].map(|it| marked(resource, &schema.block, it));
+    let tree = compare::objects(&schema.block, &before, &after, &change.replace_paths);
     layout::write(&tree, form, style)
 }
 

@@ -9,6 +9,7 @@ mod compare;
 mod event;
 mod layout;
 mod plan;
+mod sensitive;
 mod state;
 mod style;
 #[cfg(test)]

@@ -5,6 +5,7 @@ use loam_lang::{Marks, Str, Value};
 use super::change::header;
 use super::compare;
 use super::layout::{self, Form};
+use super::sensitive::marked;
 use super::style::{Style, name, one_line};
 use crate::address::ObjectAddr;
 use crate::plan::Schemas;
@@ -52,6 +53,7 @@ fn body(
     let marks: Vec<_> =
         object.sensitive_paths.iter().map(|path| (path.clone(), Marks::SENSITIVE)).collect();
     let value = Value::from_typed_json(json, &schema.block.ty()).ok()?.with_path_marks(&marks);
+    let value = marked(resource, &schema.block, &value);
     Some(layout::write(&compare::objects(&schema.block, &value, &value, &[]), Form::Listing, style))
 }
 

@@ -1,20 +1,15 @@
 //! Compares blocks and nested attributes by their schema.
 
-use loam_lang::{Marks, Path, Str, Value};
+use loam_lang::{Path, Str, Value};
 
 use super::{Pair, any_edit};
 use crate::render::align;
 use crate::render::tree::{Blocks, Edit, Mapping, Node, Sequence, Shape};
 use crate::schema::{Attribute, Block, NestedBlock, Nesting};
 
-/// Compares two versions of a resource's object. What the schema calls sensitive is hidden even
-/// where it bears no mark.
+/// Compares two versions of a resource's object.
 pub fn objects(schema: &Block, before: &Value, after: &Value, forcing: &[Path]) -> Node {
-    let marked = |value: &Value| {
-        let paths = schema.sensitive_paths(value).into_iter();
-        value.with_path_marks(&paths.map(|path| (path, Marks::SENSITIVE)).collect::<Vec<_>>())
-    };
-    Pair::new(&marked(before), &marked(after), forcing).block(schema)
+    Pair::new(before, after, forcing).block(schema)
 }
 
 impl Pair<'_> {

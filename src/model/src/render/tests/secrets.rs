@@ -1,8 +1,10 @@
 use loam_lang::Marks;
 
 use super::{PROVIDER, change, check, rendered, schemas, value};
+use crate::address::InstanceAddr;
 use crate::plan::{Action, Schemas};
 use crate::render;
+use crate::schema::Block;
 use crate::state::State;
 
 #[test]
@@ -55,6 +57,14 @@ fn the_keys_of_a_sensitive_map_are_hidden() {
     created.after = loam_lang::Value::object([("any", secret)]);
     assert!(rendered(&created).contains("+ any = (sensitive value)\n"));
     assert_eq!(render::value(&created.after), "{\n  \"any\" = (sensitive value)\n}");
+}
+
+#[test]
+fn terraform_data_hides_in_its_output_what_is_sensitive_in_its_input() {
+    let resource = "terraform_data.a".parse::<InstanceAddr>().unwrap().resource;
+    let object = value(r#"{ input = ["a", "!hunter2"], output = ["a", "hunter2"] }"#);
+    let marked = render::sensitive::marked(&resource, &Block::default(), &object);
+    assert_eq!(marked.get("output"), object.get("input"));
 }
 
 #[test]
