@@ -84,7 +84,7 @@ impl Configuration {
     }
 
     /// The configuration that a plan holds, and its root variables. Only ephemeral ones are taken
-    /// from `inputs`; an explicit input that differs from the plan's value is an error.
+    /// from `inputs`; any other that contradicts the plan is an error.
     pub async fn for_apply(
         plan: &Plan,
         inputs: &Inputs,

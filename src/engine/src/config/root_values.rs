@@ -64,7 +64,10 @@ impl Configuration {
                     fault.detail += " It is ephemeral, so the saved plan does not hold its value.";
                     diagnostics.push(fault);
                 }
-                Some(input) if matches!(input.origin, Origin::Explicit(_)) => {
+                Some(input)
+                    if plan.variables.contains_key(name)
+                        || matches!(input.origin, Origin::Explicit(_)) =>
+                {
                     let given = diagnostics.absorb(input.value_for(variable));
                     let planned = plan.variables.get(name).or(variable.default.as_ref());
                     if given.is_some_and(|given| !same_value(variable, &given, planned)) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use loam_lang::syntax::is_identifier;
+use loam_lang::syntax::{Expr, is_identifier};
 use loam_lang::{Diagnostic, Diagnostics, Marks, Span, Type, Value};
 use loam_model::address::{Mode, ProviderSource};
 
@@ -58,7 +58,7 @@ fn key_fault(draft: &Draft, used: &ProviderRef, user: Option<&Repetition>) -> Op
             Some(Diagnostic::error("Unexpected provider instance key", detail).at(&key.span))
         }
         (Some(own), Some(_), Some(Repetition::ForEach(users)))
-            if !own.references().is_empty() && bare(&own.span) == bare(&users.span) =>
+            if is_same_collection(own, users) =>
         {
             let detail = format!(
                 "Removing an element would remove an instance of {local} together with the \
@@ -70,9 +70,11 @@ fn key_fault(draft: &Draft, used: &ProviderRef, user: Option<&Repetition>) -> Op
     }
 }
 
-/// An expression's text without what is only layout.
-fn bare(span: &Span) -> String {
-    span.text().chars().filter(|it| !it.is_whitespace() && !"(),".contains(*it)).collect()
+/// Whether both are the same but for layout, and not constant. OpenTofu does not compare JSON.
+fn is_same_collection(one: &Expr, other: &Expr) -> bool {
+    let is_layout = |character: char| character.is_whitespace() || "(),".contains(character);
+    let [one_text, other_text] = [one, other].map(|expr| expr.span.text().replace(is_layout, ""));
+    one_text == other_text && !one.references().is_empty() && !one.span.file.name.ends_with(".json")
 }
 
 /// Checks the value of a provider block's `for_each`.
