@@ -21,7 +21,14 @@ impl<'a> Evaluator<'a> {
         match name.strip_prefix("core::").unwrap_or(name) {
             "try" if !call.expand_last => return self.first_success(expr, &call.arguments),
             "can" if !call.expand_last => return self.succeeds(expr, &call.arguments),
-            _ => {}
+            "try" | "can" => {}
+            _ if name.starts_with("provider::") => {}
+            // An expansion of unknown length would otherwise hide a misspelt name.
+            _ => {
+                if let Err(error) = functions::check_defined(name) {
+                    return self.call_failed(expr, call, error);
+                }
+            }
         }
         let Some(arguments) = self.arguments(expr, call) else { return Value::dynamic() };
         let result = match name.strip_prefix("core::").unwrap_or(name) {
