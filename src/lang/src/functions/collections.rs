@@ -56,7 +56,7 @@ fn alltrue(call: &Call) -> Outcome {
 fn anytrue(call: &Call) -> Outcome {
     let found = call.items(0).iter().any(|item| item.as_bool() == Some(true));
     let settled = found || call[0].is_wholly_known();
-    Ok(if settled { Value::bool(found) } else { Value::unknown(Type::Bool) })
+    Ok(Value::verdict(settled.then_some(found)))
 }
 
 fn sum(call: &Call) -> Outcome {

@@ -24,6 +24,8 @@ pub const MAX_PATTERN_BYTES: usize = 64 * MIB;
 pub const MAX_YAML_DEPTH: usize = 128;
 /// The most values that aliases may add to a YAML document.
 pub const MAX_YAML_ALIASED_VALUES: usize = 1_000_000;
+/// The most text that is parsed again to forgive a YAML document's missing indentation.
+pub const MAX_YAML_REREAD_BYTES: usize = 16 * MIB;
 /// How deeply templates may call templates.
 pub const MAX_TEMPLATE_DEPTH: usize = 64;
 /// The most templates that one template may render, directly or not.

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::CallError;
 use super::collections::{element_type, string_list};
 use super::signature::{Call, Function, Outcome, any, failure, fault, string, typed, wrong_count};
 use crate::value::convert;
-use crate::{Str, Type, Value};
+use crate::{Marks, Str, Type, Value};
 
 pub(super) fn functions() -> Vec<Function> {
     let marked = || any().with_marks();
@@ -17,7 +18,7 @@ pub(super) fn functions() -> Vec<Function> {
         Function::generic("lookup", [marked(), string().with_marks()], lookup_type, lookup)
             .variadic(marked().or_null().or_unknown())
             .nullable(),
-        Function::generic("merge", [], merge_type, merge).variadic(marked().or_null()).remembered(),
+        Function::generic("merge", [], merge_type, merge).variadic(marked().or_null()),
         Function::generic("zipmap", [typed(strings()).with_marks(), marked()], zipmap_type, zipmap),
         Function::new("transpose", [typed(lists())], lists(), transpose).remembered(),
     ]
@@ -83,7 +84,7 @@ fn lookup_default(call: &Call) -> Outcome<Option<Value>> {
     }
 }
 
-fn missing_key(call: &Call) -> super::CallError {
+fn missing_key(call: &Call) -> CallError {
     fault(1, format!("there is no key {}, and no default was given", call.shown(1)))
 }
 
@@ -111,7 +112,7 @@ fn merge_type(call: &Call) -> Outcome<Type> {
 fn merge(call: &Call) -> Outcome {
     check_mergeable(call)?;
     let mut entries = Vec::new();
-    let mut marks = crate::Marks::NONE;
+    let mut marks = Marks::NONE;
     for (position, argument) in call.arguments.iter().enumerate() {
         if argument.is_null() {
             continue;

@@ -17,8 +17,8 @@ pub(super) fn functions() -> Vec<Function> {
         unary("signum", |call| Ok(Value::number(call.integer(0)?.signum()))),
         binary("log", |call| from_float(logarithm(float(call, 0)?) / logarithm(float(call, 1)?))),
         binary("pow", |call| from_float(power(float(call, 0)?, float(call, 1)?))),
-        extreme("min", |call| chosen("min", numbers(call).min())),
-        extreme("max", |call| chosen("max", numbers(call).rev().max())),
+        extreme("min", |call| chosen("min", numbers(call).min_by(|a, b| a.cmp_exactly(b)))),
+        extreme("max", |call| chosen("max", numbers(call).rev().max_by(|a, b| a.cmp_exactly(b)))),
         Function::generic("parseint", [any(), number()], parseint_type, parseint),
     ]
 }
@@ -81,10 +81,8 @@ fn logarithm(x: f64) -> f64 {
 
 /// The whole part of the exponent is applied by repeated squaring, which rounds as OpenTofu does.
 fn power(base: f64, exponent: f64) -> f64 {
-    let exact = base.powf(exponent);
-    // Away from these sizes, the squares could leave the range of a float.
-    if !(1e-300..1e300).contains(&exact.abs()) || !base.is_normal() || exponent.abs() > 1e18 {
-        return exact;
+    if !base.is_normal() || exponent.abs() > 1e18 {
+        return base.powf(exponent);
     }
     let (mut whole, mut fraction) = (exponent.abs() as u64, exponent.abs().fract());
     if fraction > 0.5 {
@@ -100,7 +98,12 @@ fn power(base: f64, exponent: f64) -> f64 {
         result *= if whole % 2 == 1 { square } else { 1.0 };
         (square, whole) = (square * square, whole / 2);
     }
-    if exponent < 0.0 { 1.0 / result } else { result }
+    match result.is_normal() {
+        true if exponent < 0.0 => 1.0 / result,
+        true => result,
+        // The squares left the range of a float, which their reciprocal need not.
+        false => base.powf(exponent),
+    }
 }
 
 fn parseint_type(call: &Call) -> Outcome<Type> {

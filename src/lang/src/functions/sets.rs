@@ -130,7 +130,8 @@ fn combinations(call: &Call, types: &[Type]) -> Outcome<Vec<Value>> {
 /// OpenTofu bounds the length only while the factors and the product stay small.
 fn unknown_product(call: &Call, ty: Type) -> Value {
     let most = call.arguments.iter().try_fold(1, |product: usize, factor| {
-        let length = factor.length_bounds().1.filter(|length| *length <= 1024)?;
+        let most = if factor.is_known() { known_length(factor) } else { factor.length_bounds().1 };
+        let length = most.filter(|length| *length <= 1024)?;
         Some(product * length).filter(|product| *product <= 2048)
     });
     unknown_with_length(ty, (most.map_or(0, |most| most.min(1)), most))

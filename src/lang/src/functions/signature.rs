@@ -233,8 +233,7 @@ impl Call<'_> {
 
     /// Whether messages must keep this argument's contents out.
     pub fn is_secret(&self, position: usize) -> bool {
-        let marks = self.given[position].deep_marks();
-        marks.contains(Marks::SENSITIVE) || marks.contains(Marks::EPHEMERAL)
+        self.given[position].deep_marks().intersects(Marks::SECRET)
     }
 
     /// A string argument as a message may show it.

@@ -3,7 +3,7 @@
 use super::collections::{known_prefix, string_list};
 use super::graphemes::graphemes;
 use super::limits::check_text_length;
-use super::signature::{Call, Function, Outcome, fault, number, string, typed};
+use super::signature::{Call, Function, Outcome, fault, number, string, typed, wrong_count};
 use crate::{Type, Value};
 
 pub(super) fn functions() -> Vec<Function> {
@@ -135,7 +135,7 @@ fn split(call: &Call) -> Outcome {
 
 fn join(call: &Call) -> Outcome {
     if call.arguments.len() < 2 {
-        return Err(super::signature::wrong_count("join", "at least 2", 1));
+        return Err(wrong_count("join", "at least 2", 1));
     }
     if !call.arguments.iter().all(Value::is_wholly_known) {
         return Ok(Value::unknown(Type::String));

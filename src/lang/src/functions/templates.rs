@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::limits::{MAX_NESTED_TEMPLATES, MAX_TEMPLATE_DEPTH};
 use super::signature::{Call, Function, Outcome, any, failure, string};
@@ -9,7 +10,9 @@ use super::{CallError, Host, files};
 use crate::eval::{Scope, evaluate};
 use crate::syntax::{Traversal, is_identifier, parse_template};
 use crate::value::{Entries, normalise};
-use crate::{Diagnostic, Diagnostics, SourceFile, Type, Value};
+use crate::{Diagnostic, SourceFile, Span, Type, Value};
+
+const UNNAMED: &str = "<template>";
 
 pub(super) fn functions() -> Vec<Function> {
     let template = |name, variables, body| {
@@ -17,12 +20,10 @@ pub(super) fn functions() -> Vec<Function> {
     };
     vec![
         template("templatefile", any(), |call| {
-            let name = if call.is_secret(0) { "<template>" } else { call.text(0) };
+            let name = if call.is_secret(0) { UNNAMED } else { call.text(0) };
             render(call, name, &normalise(&files::read_text(call)?))
         }),
-        template("templatestring", any().with_marks(), |call| {
-            render(call, "<template>", call.text(0))
-        }),
+        template("templatestring", any().with_marks(), |call| render(call, UNNAMED, call.text(0))),
     ]
 }
 
@@ -34,15 +35,27 @@ fn render(call: &Call, name: &str, text: &str) -> Outcome {
         let cause = format!("{name:?} is not an identifier");
         return Err(call.fault_with_cause(1, "a variable's name is not valid", cause));
     }
-    let nested = |faults| CallError::Nested(without_secrets(call, faults));
-    let template = parse_template(&SourceFile::new(name, text)).map_err(nested)?;
+    let file = SourceFile::new(name, text);
+    let faulty = |faults| match call.is_secret(0) {
+        true => failure("the template has a fault, which is hidden as its source is secret"),
+        false => CallError::Nested(faults),
+    };
+    let template = parse_template(&file).map_err(faulty)?;
     // Even a branch that is not taken may name only variables that were given.
     let references = template.references();
     if let Some(missing) = references.iter().find(|used| !variables.contains_key(&used.root.text)) {
-        return Err(nested(undefined(missing).into()));
+        return Err(faulty(undefined(missing).into()));
     }
     let scope = TemplateScope { variables, outer: call.host, depth };
-    Ok(evaluate(&template, &scope).map_err(nested)?.marked(call.marks()))
+    let result = evaluate(&template, &scope).map_err(|mut faults| {
+        // A template that calls itself would otherwise repeat each fault at every level.
+        faults.truncate(if depth > 1 { 1 } else { usize::MAX });
+        if call.is_secret(1) {
+            faults.iter_mut().for_each(|fault| conceal(fault, &file));
+        }
+        faulty(faults)
+    });
+    Ok(result?.marked(call.marks()))
 }
 
 /// Counts the templates under the outermost one. Once one is refused, so are all that follow, or a
@@ -67,26 +80,19 @@ fn count_render(depth: usize) -> Outcome<()> {
     Ok(())
 }
 
-/// The template's own faults cannot tell that its text or its variables were secret.
-fn without_secrets(call: &Call, mut faults: Diagnostics) -> Diagnostics {
-    if call.host.template_depth() > 0 {
-        faults.truncate(1);
+/// Within a template, variables may have lost their marks, so any fault might quote one. Even the
+/// source of another template might be one.
+fn conceal(fault: &mut Diagnostic, template: &Arc<SourceFile>) {
+    fault.detail = "The details are hidden, as the template was given a secret value.".into();
+    fault.values.clear();
+    if fault.span.as_ref().is_some_and(|it| it.file.name == UNNAMED && it.file != *template) {
+        fault.span = Some(Span::new(template, 0..0));
     }
-    let is_hidden =
-        call.is_secret(0) || (call.is_secret(1) && call[1].deep_marks() == call[1].marks());
-    for fault in faults.iter_mut().filter(|_| is_hidden) {
-        fault.detail = "The details are hidden, as the template was given a secret value.".into();
-        fault.values.clear();
-        fault.span.take_if(|_| call.is_secret(0));
-    }
-    faults
 }
 
 fn undefined(reference: &Traversal) -> Diagnostic {
-    let name = &reference.root.text;
-    let summary = format!("The template uses {name:?}, which is not among its variables");
-    Diagnostic::error(summary, "A template sees only what the second argument holds.")
-        .at(&reference.root.span)
+    let detail = format!("The second argument of the call has no {:?}.", reference.root.text);
+    Diagnostic::error("Template variable not given", detail).at(&reference.root.span)
 }
 
 struct TemplateScope<'a> {

@@ -60,13 +60,8 @@ impl Charset {
             "latin-9" => Some(Self::Web(encoding_rs::ISO_8859_15)),
             _ if among(ASCII_NAMES) => Some(Self::Direct(0x7F)),
             _ if among(LATIN_1_NAMES) => Some(Self::Direct(0xFF)),
-            // The web gives some other names, such as `gb2312`, to a different encoding.
             _ => Encoding::for_label_no_replacement(name.as_bytes())
-                .filter(|found| {
-                    let spelling = name.replace("iso_", "iso-");
-                    let is_own_name = |name| found.name().eq_ignore_ascii_case(name);
-                    is_own_name(&spelling) && !name.starts_with("x-") || among(OTHER_ALIASES)
-                })
+                .filter(|found| is_iana_name(name, found) || among(OTHER_ALIASES))
                 .map(Self::Web),
         }
     }
@@ -76,7 +71,6 @@ impl Charset {
             Self::Direct(last) => {
                 text.chars().map(|c| u8::try_from(c).ok().filter(|byte| *byte <= last)).collect()
             }
-            Self::Utf16 if text.is_empty() => Some(Vec::new()),
             Self::Utf16 => Self::Utf16Be.encode(&format!("\u{FEFF}{text}")),
             Self::Utf16Be => Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
             Self::Utf16Le => Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
@@ -104,6 +98,14 @@ impl Charset {
                 .map(String::from),
         }
     }
+}
+
+/// The web has names that IANA lacks, and gives some, such as `gb2312`, to a wider encoding.
+fn is_iana_name(name: &str, encoding: &'static Encoding) -> bool {
+    let own = encoding.name().to_ascii_lowercase();
+    let undated = name.split(':').next().unwrap_or(name).replace("iso_", "iso-");
+    let is_widened = own == "gbk" || own.starts_with("windows");
+    (undated == own && !own.starts_with("x-")) || (name.starts_with("cs") && !is_widened)
 }
 
 /// The web fills the gaps of single-byte encodings with control characters; OpenTofu does not.

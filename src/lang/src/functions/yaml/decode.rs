@@ -2,23 +2,51 @@
 
 use std::collections::HashMap;
 
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
+use super::leniency::respaced;
 use super::scalar;
-use crate::functions::limits::{MAX_YAML_ALIASED_VALUES, MAX_YAML_DEPTH};
+use crate::functions::limits::{
+    MAX_YAML_ALIASED_VALUES, MAX_YAML_DEPTH, MAX_YAML_REREAD_BYTES, in_mebibytes,
+};
 use crate::value::convert;
 use crate::{Str, Type, Value};
 
 /// A fault comes with its line.
 pub(super) fn decode(text: &str) -> Result<Value, (usize, String)> {
-    let parser = Parser::new_from_str(text.strip_prefix('\u{FEFF}').unwrap_or(text));
-    let mut decoder = Decoder { parser, line: 1, anchors: HashMap::new(), aliased_values: 0 };
-    decoder.stream().map_err(|cause| (decoder.line, cause))
+    let mut text = text.strip_prefix('\u{FEFF}').unwrap_or(text).replace("\r\n", "\n");
+    if let Some(position) = text.find(|c: char| c.is_control() && !"\t\n\r\u{85}".contains(c)) {
+        let line = text[..position].matches('\n').count() + 1;
+        return Err((line, "a control character must be written as an escape".into()));
+    }
+    let mut bytes_reread = 0;
+    loop {
+        let mut decoder = Decoder::new(&text);
+        let cause = match decoder.stream() {
+            Ok(value) => return Ok(value),
+            Err(cause) => cause,
+        };
+        let line = decoder.line;
+        text =
+            decoder.syntax_error.and_then(|error| respaced(&text, &error)).ok_or((line, cause))?;
+        bytes_reread += text.len();
+        if bytes_reread > MAX_YAML_REREAD_BYTES {
+            let limit = in_mebibytes(MAX_YAML_REREAD_BYTES);
+            let cause = format!(
+                "too many lines within brackets or quotes are not indented; rereading the text \
+                 for each is past the limit of {limit}"
+            );
+            return Err((line, cause));
+        }
+    }
 }
 
 struct Decoder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     line: usize,
+    /// The number and text of what follows the last line break.
+    last_line: (usize, &'a str),
+    syntax_error: Option<ScanError>,
     anchors: HashMap<usize, Node>,
     aliased_values: usize,
 }
@@ -45,18 +73,47 @@ impl Extent {
 }
 
 impl<'a> Decoder<'a> {
+    fn new(text: &'a str) -> Self {
+        Self {
+            parser: Parser::new_from_str(text),
+            line: 1,
+            last_line: (text.matches('\n').count() + 1, text.rsplit('\n').next().unwrap_or(text)),
+            syntax_error: None,
+            anchors: HashMap::new(),
+            aliased_values: 0,
+        }
+    }
+
     fn next(&mut self) -> Result<Event<'a>, String> {
         match self.parser.next_event() {
-            Some(Ok((event, span))) => {
+            Some(Ok((mut event, span))) => {
                 self.line = span.start.line();
+                if let Event::Scalar(text, ScalarStyle::Literal | ScalarStyle::Folded, ..) =
+                    &mut event
+                    && self.has_supplied_break(text, span.end)
+                {
+                    text.to_mut().pop();
+                }
                 Ok(event)
             }
             Some(Err(error)) => {
                 self.line = error.marker().line();
-                Err(error.info().into())
+                Err(self.syntax_error.insert(error).info().into())
             }
             None => Ok(Event::StreamEnd),
         }
+    }
+
+    /// Where a block scalar ends a text with no final line break, the parser adds one.
+    fn has_supplied_break(&self, block: &str, end: Marker) -> bool {
+        let (number, line) = self.last_line;
+        let own_line = block.strip_suffix('\n').and_then(|block| block.rsplit('\n').next());
+        let is_that_line =
+            |own: &str| !own.is_empty() && own.trim().is_empty() == line.trim().is_empty();
+        end.line() == number
+            && !line.is_empty()
+            && end.col() >= line.chars().count()
+            && own_line.is_some_and(is_that_line)
     }
 
     fn stream(&mut self) -> Result<Value, String> {

@@ -128,6 +128,10 @@ impl Writer {
     /// Long text is folded only where there is an indent to continue at.
     fn quoted(&mut self, text: &str, fold_indent: Option<usize>) {
         self.word("\"");
+        // After a leading byte order mark, OpenTofu escapes every character.
+        if text.starts_with('\u{FEFF}') {
+            return self.push(&(text.chars().map(escaped).collect::<String>() + "\""));
+        }
         for (position, c) in text.char_indices() {
             let (before, after) = (&text[..position], &text[position + c.len_utf8()..]);
             let may_fold =
@@ -164,6 +168,7 @@ fn escaped(c: char) -> String {
         '\u{1B}' => 'e',
         '"' | '\\' => c,
         '\u{85}' => 'N',
+        '\u{A0}' => '_',
         '\u{2028}' => 'L',
         '\u{2029}' => 'P',
         ..='\u{FF}' => return format!("\\x{:02X}", c as u32),

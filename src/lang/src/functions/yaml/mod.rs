@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod leniency;
 mod scalar;
 
 use super::signature::{Call, Function, Outcome, any, string};
