@@ -7,6 +7,7 @@ mod cluster;
 mod command;
 mod module;
 mod process;
+mod recorder;
 pub mod testbed;
 mod wait;
 
@@ -14,4 +15,5 @@ pub use cluster::{Cluster, Controller, Namespace, STATE_NAMESPACE};
 pub use command::{Args, Output, Running, run};
 pub use module::Module;
 pub use process::{Process, Scratch};
+pub use recorder::{Calls, Recorder};
 pub use wait::{eventually, holds_for};

@@ -30,6 +30,12 @@ pub fn mirror() -> PathBuf {
     prefix().join("plugins")
 }
 
+/// The directory of one of the mirror's providers, such as `null`.
+pub fn package(name: &str) -> PathBuf {
+    let only_entry = |dir: PathBuf| dir.read_dir().unwrap().next().unwrap().unwrap().path();
+    only_entry(only_entry(mirror().join("registry.opentofu.org/hashicorp").join(name)))
+}
+
 /// `$LOAM_BIN`, or the workspace's `loam`.
 pub fn loam() -> PathBuf {
     match env::var_os("LOAM_BIN") {

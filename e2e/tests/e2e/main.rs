@@ -4,5 +4,6 @@ mod behaviours;
 mod chart;
 mod commands;
 mod examples;
+mod plugins;
 mod schema;
 mod set_up;

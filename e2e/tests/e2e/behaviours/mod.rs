@@ -1,11 +1,19 @@
 //! What the engine must do, seen through the `loam` command: one test for each behaviour.
 
+mod data_sources;
 mod diagnostics;
 mod evaluation;
 mod expansion;
+mod faults;
 mod formats;
+mod locks;
+mod object_data;
+mod provider_configuration;
+mod provider_lifetime;
 mod refresh;
 mod replacement;
+mod scheduling;
+mod secrets;
 mod targeting;
 
 use serde_json::Value;
@@ -37,6 +45,19 @@ fn instances(module: &loam_e2e::Module) -> Vec<String> {
     let mut addresses: Vec<_> = listing.stdout.lines().map(str::to_owned).collect();
     addresses.sort();
     addresses
+}
+
+/// The objects of the first resource in state.
+#[track_caller]
+fn objects(module: &loam_e2e::Module) -> Vec<Value> {
+    items(&module.state()["resources"][0]["instances"]).cloned().collect()
+}
+
+/// A module of one `recorder_item.a`, with these arguments beside its name.
+#[track_caller]
+fn item(arguments: &str) -> loam_e2e::Recorder {
+    let main = format!("resource \"recorder_item\" \"a\" {{\nname = \"a\"\n{arguments}\n}}\n");
+    loam_e2e::Recorder::new(&main)
 }
 
 /// The JSON formats leave out empty lists.
