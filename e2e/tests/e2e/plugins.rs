@@ -73,10 +73,17 @@ fn the_kubernetes_provider_manages_legacy_and_dynamic_resources() {
     .env("TF_VAR_namespace", &namespace.name)
     .init();
     module.apply();
-    let identity = &module.state()["resources"][0]["instances"][0]["identity"];
-    assert_eq!([&identity["kind"], &identity["name"]], ["ConfigMap", "legacy"]);
-    module.edit("main.tf", "red", "blue");
+    let identity = || module.state()["resources"][0]["instances"][0]["identity"].clone();
+    assert_eq!([&identity()["kind"], &identity()["name"]], ["ConfigMap", "legacy"]);
+    module.edit("main.tf", "red", "green");
     module.apply().prints("0 added, 2 changed, 0 destroyed");
+    // OpenTofu drops identities from state, and the provider must cope with that.
+    module.edit("main.tf", "green", "grey");
+    module.tofu("apply -auto-approve").succeeds();
+    assert!(identity().is_null());
+    module.edit("main.tf", "grey", "blue");
+    module.apply().prints("0 added, 2 changed, 0 destroyed");
+    assert_eq!(identity()["name"], "legacy");
     for name in ["configmap/legacy", "configmap/dynamic"] {
         assert_eq!(namespace.get(name)["data"]["colour"], "blue");
     }

@@ -26,7 +26,6 @@ mod schema;
 mod server;
 
 use std::env;
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -37,6 +36,7 @@ use rustls::pki_types::PrivateKeyDer;
 use tokio::net::UnixListener;
 use tokio_rustls::TlsAcceptor;
 
+#[expect(clippy::print_stdout, reason = "the handshake is a line on standard output")]
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let socket_dir = env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(env::temp_dir, Into::into);
@@ -48,7 +48,7 @@ async fn main() {
     }
     log::Call::new("Start").write();
     let (socket, certificate) = (socket.display(), certificate.unwrap_or_default());
-    writeln!(std::io::stdout(), "1|{}|unix|{socket}|grpc|{certificate}", protocol()).unwrap();
+    println!("1|{}|unix|{socket}|grpc|{certificate}", protocol());
     server::serve(listener, acceptor).await;
 }
 
