@@ -86,6 +86,20 @@ pub struct StateError(pub String);
 
 const FORMAT_VERSION: u64 = 4;
 
+impl StoredObject {
+    /// A newer reading of `old`, with what only state knows of it.
+    #[must_use]
+    pub fn in_place_of(self, old: &Self) -> Self {
+        Self {
+            tainted: old.tainted,
+            dependencies: old.dependencies.clone(),
+            create_before_destroy: old.create_before_destroy,
+            unknown_fields: old.unknown_fields.clone(),
+            ..self
+        }
+    }
+}
+
 impl State {
     /// No objects, serial 0 and a new lineage.
     pub fn empty() -> Self {

@@ -1,0 +1,213 @@
+//! Applying a plan. The execution graph starts each operation; the evaluator runs beside it and
+//! fills in what was unknown.
+
+mod bookends;
+mod change;
+mod journal;
+mod provision;
+mod remove;
+mod walk;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use loam_lang::{Diagnostic, Str, Value};
+use loam_model::address::{DeposedKey, InstanceAddr, ObjectAddr};
+use loam_model::plan::{Action, Operation, Plan, PlanMode, ResourceChange};
+use loam_model::state::State;
+use tokio::sync::SetOnce;
+
+use self::journal::Journal;
+use self::walk::Executor;
+use crate::JournalSink;
+use crate::evaluator::{Evaluator, Instance, Phase, Settings, Stage, Strictness};
+use crate::lifecycle::{Ephemerals, decode};
+use crate::plan::Selection;
+use crate::program::Ancestry;
+use crate::report::{Halted, Outcome};
+use crate::run::Run;
+
+struct Applier {
+    run: Arc<Run>,
+    plan: Arc<Plan>,
+    ancestry: Ancestry,
+    evaluator: Arc<Evaluator>,
+    journal: Journal,
+    work: HashMap<ObjectAddr, Work>,
+    ephemerals: Ephemerals,
+}
+
+struct Work {
+    /// A position in the plan's changes.
+    change: usize,
+    /// Set by the graph: whether the instance's operation may start.
+    gate: SetOnce<Outcome<()>>,
+    /// Where a create-before-destroy keeps the old object meanwhile.
+    deposed: Option<DeposedKey>,
+}
+
+pub async fn apply(
+    run: &Arc<Run>,
+    plan: Arc<Plan>,
+    state: &State,
+    variables: BTreeMap<Str, Value>,
+    sink: Arc<dyn JournalSink>,
+) -> Outcome<()> {
+    run.is_sound()?;
+    let is_refresh = plan.options.mode == PlanMode::RefreshOnly;
+    walk::check(&plan.graph, if is_refresh { &[] } else { &plan.changes }).map_err(|why| {
+        let detail = format!("Its execution graph is unsound: {why}. Make a new plan.");
+        run.reporter.fail(Diagnostic::error("Damaged plan", detail))
+    })?;
+    if !plan.options.targets.is_empty() || !plan.options.excludes.is_empty() {
+        let detail = "The plan had targets or exclusions. Plan without them to see what is left.";
+        run.reporter.push(Diagnostic::warning("The applied changes may be incomplete", detail));
+    }
+    let applier = Arc::new(Applier::new(run, plan, variables, sink));
+    applier.journal.write(applier.opening_entries(state)).await?;
+    let (evaluator, graph) = (&applier.evaluator, &applier.plan.graph);
+    tokio::join!(evaluator.evaluate(applier.clone()), walk::walk(graph, applier.clone()));
+    applier.journal.write(applier.closing_entries()).await
+}
+
+impl Executor for Applier {
+    async fn execute(&self, position: usize, before: Outcome<()>) -> Outcome<()> {
+        let (operation, program) = (&self.plan.graph.operations[position], &self.run.program);
+        tracing::debug!(%operation, skipped = before.is_err(), "executing");
+        let work = async {
+            match operation {
+                Operation::Join(_) => before,
+                Operation::Apply(address) | Operation::OpenEphemeral(address) => {
+                    self.work[&address.current()].gate.set(before).ok();
+                    self.instance_outcome(address).await.and(before)
+                }
+                Operation::Remove(address) => {
+                    before?;
+                    self.remove(&self.work[address]).await
+                }
+                Operation::OpenProvider(address) => {
+                    before?;
+                    // One that is missing is reported by the operations that need it.
+                    let Some(id) = program.find_provider(&address.config) else { return Ok(()) };
+                    self.evaluator.provider(id, &address.key).await.map(drop)
+                }
+                Operation::CloseProvider(address) => {
+                    let id = program.find_provider(&address.config).ok_or(Halted)?;
+                    self.evaluator.close_provider(id, &address.key).await;
+                    Ok(())
+                }
+                Operation::CloseEphemeral(address) => {
+                    self.ephemerals.close(address).await;
+                    Ok(())
+                }
+            }
+        };
+        self.run.guard(work).await
+    }
+}
+
+#[async_trait]
+impl Phase for Applier {
+    async fn instance(&self, instance: &Instance<'_>) -> Outcome<Option<Value>> {
+        let work = self.work.get(&instance.address.current());
+        let value = match work.map(|work| (work, self.change(work))) {
+            Some((_, change)) if change.action == Action::NoOp => change.after.clone(),
+            Some((_, change)) if matches!(change.action, Action::Delete | Action::Forget) => {
+                return Ok(Some(change.before.clone()));
+            }
+            Some((work, _)) => {
+                (*work.gate.wait().await)?;
+                let value = self.make(instance, work).await?;
+                return instance.postconditions(&value).await.map(|()| Some(value));
+            }
+            None => return Ok(self.unplanned_value(instance)),
+        };
+        instance.preconditions().await?;
+        instance.postconditions(&value).await.map(|()| Some(value))
+    }
+}
+
+impl Applier {
+    fn new(
+        run: &Arc<Run>,
+        plan: Arc<Plan>,
+        variables: BTreeMap<Str, Value>,
+        sink: Arc<dyn JournalSink>,
+    ) -> Self {
+        let ancestry = Ancestry::of(&run.program);
+        let evaluator =
+            Evaluator::new(run, Settings { variables, ..settings(run, &plan, &ancestry) });
+        let work = plan.changes.iter().enumerate().map(|(position, change)| {
+            let deposed = (change.action == Action::CreateThenDelete).then(DeposedKey::random);
+            (change.address.clone(), Work { change: position, gate: SetOnce::new(), deposed })
+        });
+        let (work, journal) = (work.collect(), Journal::start(run.clone(), sink));
+        Self {
+            run: run.clone(),
+            plan,
+            ancestry,
+            evaluator,
+            journal,
+            work,
+            ephemerals: Ephemerals::default(),
+        }
+    }
+
+    fn change(&self, work: &Work) -> &ResourceChange {
+        &self.plan.changes[work.change]
+    }
+
+    async fn instance_outcome(&self, address: &InstanceAddr) -> Outcome<()> {
+        let undeclared = || {
+            let detail = format!(
+                "The plan has a change for {address}, which the configuration no longer declares. \
+                 A file or another input of count or for_each has changed. Make a new plan."
+            );
+            self.run.reporter.fail(Diagnostic::error("The plan no longer holds", detail))
+        };
+        let id = self.run.program.find_resource(&address.config()).ok_or_else(undeclared)?;
+        self.evaluator.await_instances(id).await?;
+        let slot = self.evaluator.find_instance(id, address).ok_or_else(undeclared)?;
+        slot.result.wait().await.as_ref().map(|_| ()).map_err(|_| Halted)
+    }
+
+    /// For a data source that was read while planning, and for what the targets left out.
+    fn unplanned_value(&self, instance: &Instance) -> Option<Value> {
+        let kind = &instance.resource.kind;
+        let unknown = || Value::unknown(kind.ty.clone());
+        match self.plan.prior_state.objects.get(&instance.address.current()) {
+            Some(stored) => Some(decode(kind, stored).unwrap_or_else(unknown)),
+            None => (self.plan.options.mode == PlanMode::Destroy).then(unknown),
+        }
+    }
+}
+
+fn settings(run: &Run, plan: &Plan, ancestry: &Ancestry) -> Settings {
+    let (program, mode) = (&run.program, plan.options.mode);
+    let needed = plan.graph.operations.iter().filter_map(|operation| match operation {
+        Operation::OpenProvider(it) => {
+            Some(program.providers[program.find_provider(&it.config)?].node)
+        }
+        Operation::Apply(it) | Operation::OpenEphemeral(it) => {
+            Some(program.resources[program.find_resource(&it.config())?].node)
+        }
+        _ => None,
+    });
+    let included = match mode {
+        PlanMode::Normal => {
+            let selection = Selection::new(&plan.options, &plan.prior_state);
+            selection.nodes(program, ancestry, &needed.collect::<Vec<_>>())
+        }
+        PlanMode::Destroy | PlanMode::RefreshOnly => program.closure(needed),
+    };
+    let known = plan.outputs.iter().filter(|(_, change)| change.after.is_wholly_known());
+    Settings {
+        plan_time: Some(plan.timestamp),
+        strictness: if mode == PlanMode::Normal { Strictness::Fail } else { Strictness::Skip },
+        allow_unknown_keys: mode != PlanMode::Normal,
+        infer_sensitive_outputs: plan.options.infer_sensitive_outputs,
+        settled_outputs: known.map(|(name, change)| (name.clone(), change.after.clone())).collect(),
+        ..Settings::new(Stage::Apply, included)
+    }
+}

@@ -1,0 +1,90 @@
+//! Expressions in the root module, evaluated against state.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use loam_lang::{Diagnostics, SourceFile, Str, Type, Value, syntax};
+use loam_model::state::State;
+
+use crate::evaluator::{Evaluator, Instance, Phase, Settings, Stage};
+use crate::lifecycle::decode;
+use crate::report::Outcome;
+use crate::run::Run;
+use crate::{Configuration, Context};
+
+/// No provider is configured, and nothing is refreshed.
+pub struct Console {
+    evaluator: Arc<Evaluator>,
+}
+
+impl Console {
+    /// Variables without a value are unknown.
+    pub async fn open(
+        config: &Arc<Configuration>,
+        state: &State,
+        variables: BTreeMap<Str, Value>,
+        context: &Context,
+    ) -> Result<Self, Diagnostics> {
+        let run = Run::start(config, context).await?;
+        let settings = Settings::new(Stage::Console, run.program.everything());
+        let plan_time = Some(jiff::Timestamp::now());
+        let settings = Settings { variables, plan_time, infer_sensitive_outputs: true, ..settings };
+        let evaluator = Evaluator::new(&run, settings);
+        evaluator.evaluate(Arc::new(Stored(state.clone()))).await;
+        if run.reporter.has_errors() {
+            return Err(run.finish().await);
+        }
+        Ok(Self { evaluator })
+    }
+
+    pub async fn evaluate(&self, expression: &Arc<SourceFile>) -> Result<Value, Diagnostics> {
+        let (expr, run) = (syntax::parse_expression(expression)?, &self.evaluator.run);
+        for reference in expr.references() {
+            run.program.resolve(0, reference)?;
+        }
+        run.reporter.take();
+        self.evaluator.frame(0, 0).value(&expr).await.map_err(|_| run.reporter.take())
+    }
+
+    pub async fn close(self) {
+        self.evaluator.run.finish().await;
+    }
+}
+
+struct Stored(State);
+
+#[async_trait]
+impl Phase for Stored {
+    async fn instance(&self, instance: &Instance<'_>) -> Outcome<Option<Value>> {
+        let (stored, kind) =
+            (self.0.objects.get(&instance.address.current()), &instance.resource.kind);
+        let value = stored.and_then(|stored| decode(kind, stored));
+        Ok(Some(value.unwrap_or_else(|| Value::unknown(kind.ty.clone()))))
+    }
+}
+
+/// A type as the `type` function shows it, for a line that is indented `depth` times.
+pub fn type_expression(ty: &Type, depth: usize) -> String {
+    let (outer, inner) = ("    ".repeat(depth), "    ".repeat(depth + 1));
+    let line = |label: &str, ty| format!("{inner}{label}{},\n", type_expression(ty, depth + 1));
+    match ty {
+        Type::Dynamic => "dynamic".into(),
+        Type::Bool | Type::Number | Type::String => ty.to_string(),
+        Type::List(element) => format!("list({})", type_expression(element, depth)),
+        Type::Set(element) => format!("set({})", type_expression(element, depth)),
+        Type::Map(element) => format!("map({})", type_expression(element, depth)),
+        Type::Tuple(elements) if elements.is_empty() => "tuple([])".into(),
+        Type::Tuple(elements) => {
+            format!(
+                "tuple([\n{}{outer}])",
+                elements.iter().map(|it| line("", it)).collect::<String>()
+            )
+        }
+        Type::Object(object) if object.attributes.is_empty() => "object({})".into(),
+        Type::Object(object) => {
+            let lines = object.attributes.iter().map(|(name, it)| line(&format!("{name}: "), it));
+            format!("object({{\n{}{outer}}})", lines.collect::<String>())
+        }
+    }
+}

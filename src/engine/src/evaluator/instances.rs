@@ -1,0 +1,167 @@
+//! The instances of a resource or module call, and the one value that they make together.
+
+use std::ops::Range;
+
+use loam_lang::{Type, Value};
+use loam_model::address::{InstanceAddr, InstanceKey, ModuleInstance, Resource};
+use tokio::sync::SetOnce;
+
+use super::repetition::{Keys, MAX_INSTANCES};
+use super::{Evaluator, Stage};
+use crate::config::{ModuleId, Repetition};
+use crate::program::ResourceId;
+use crate::report::Outcome;
+
+/// The instances of one block, in every instance of the module that holds it.
+#[derive(Default)]
+pub struct Instances {
+    /// Sorted by owner, then key.
+    pub slots: Vec<Slot>,
+    /// By owner. `None` where its keys are not known.
+    groups: Vec<Option<Range<usize>>>,
+}
+
+pub struct Slot {
+    /// The position of the enclosing module instance.
+    pub owner: usize,
+    /// A module instance's own address, or that of the one in which a resource instance stands.
+    pub module: ModuleInstance,
+    pub key: InstanceKey,
+    pub each: Each,
+    /// A resource instance's value.
+    pub result: SetOnce<Outcome<Option<Value>>>,
+}
+
+/// What `count` and `each` stand for.
+#[derive(Debug, Clone)]
+pub enum Each {
+    None,
+    Index(Value),
+    Entry { key: Value, value: Value },
+}
+
+impl Slot {
+    pub fn address(&self, resource: &Resource) -> InstanceAddr {
+        InstanceAddr {
+            module: self.module.clone(),
+            resource: resource.clone(),
+            key: self.key.clone(),
+        }
+    }
+}
+
+impl Each {
+    /// All that is left of an instance once the expression that made it is gone.
+    pub fn of_key(key: &InstanceKey) -> Self {
+        match key {
+            InstanceKey::None => Self::None,
+            InstanceKey::Index(index) => Self::Index(Value::number(*index)),
+            InstanceKey::Name(name) => {
+                Self::Entry { key: Value::string(name), value: Value::dynamic() }
+            }
+        }
+    }
+
+    pub(super) fn unknown(repetition: &Repetition) -> Self {
+        match repetition {
+            Repetition::Single | Repetition::Enabled(_) => Self::None,
+            Repetition::Count(_) => Self::Index(Value::unknown(Type::Number)),
+            Repetition::ForEach(_) => {
+                Self::Entry { key: Value::unknown(Type::String), value: Value::dynamic() }
+            }
+        }
+    }
+}
+
+impl Instances {
+    pub fn owners(&self) -> usize {
+        self.groups.len()
+    }
+
+    pub fn is_known(&self, owner: usize) -> bool {
+        self.groups[owner].is_some()
+    }
+
+    pub fn find(&self, owner: usize, key: &InstanceKey) -> Option<usize> {
+        let group = self.groups.get(owner)?.clone()?;
+        let offset = self.slots[group.clone()].binary_search_by(|slot| slot.key.cmp(key)).ok()?;
+        Some(group.start + offset)
+    }
+
+    /// What a reference to the whole block gives: a tuple, an object, one instance or null.
+    pub fn assemble(
+        &self,
+        owner: usize,
+        repetition: &Repetition,
+        ty: &Type,
+        value_at: impl Fn(usize) -> Option<Value>,
+    ) -> Value {
+        let Some(mut group) = self.groups[owner].clone() else { return Value::dynamic() };
+        let unknown = || Value::unknown(ty.clone());
+        match repetition {
+            Repetition::Single => group.find_map(value_at).unwrap_or_else(unknown),
+            Repetition::Enabled(_) => {
+                group.find_map(value_at).unwrap_or_else(|| Value::null(ty.clone()))
+            }
+            Repetition::Count(_) => {
+                let mut items: Vec<_> = group.map(value_at).collect();
+                items.truncate(items.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+                Value::tuple(items.into_iter().map(|item| item.unwrap_or_else(unknown)).collect())
+            }
+            Repetition::ForEach(_) => Value::object(group.filter_map(|position| {
+                let InstanceKey::Name(name) = &self.slots[position].key else { return None };
+                Some((name.clone(), value_at(position)?))
+            })),
+        }
+    }
+
+    fn add(&mut self, keys: Keys, module: impl Fn(&InstanceKey) -> ModuleInstance) {
+        let (owner, start, is_known) = (self.groups.len(), self.slots.len(), keys.is_some());
+        self.slots.extend(keys.into_iter().flatten().map(|(key, each)| Slot {
+            owner,
+            module: module(&key),
+            key,
+            each,
+            result: SetOnce::new(),
+        }));
+        self.groups.push(is_known.then_some(start..self.slots.len()));
+    }
+}
+
+impl Evaluator {
+    pub(super) async fn expand_module(&self, module: ModuleId) -> Outcome<Instances> {
+        let path = &self.program().module(module).path;
+        let Some(((caller, call), name)) = self.program().call_of(module).zip(path.0.last()) else {
+            let mut root = Instances::default();
+            root.add(Some(vec![(InstanceKey::None, Each::None)]), |_| ModuleInstance::default());
+            return Ok(root);
+        };
+        let own_address =
+            |owner: &ModuleInstance, key: &InstanceKey| owner.child(name, key.clone());
+        self.expand(caller, &call.repetition, &path.to_string(), own_address).await
+    }
+
+    pub(super) async fn expand_resource(&self, id: ResourceId) -> Outcome<Instances> {
+        let (resource, block) = (&self.program().resources[id], self.program().block(id));
+        let subject = resource.address.to_string();
+        self.expand(resource.module, &block.repetition, &subject, |owner, _| owner.clone()).await
+    }
+
+    async fn expand(
+        &self,
+        module: ModuleId,
+        repetition: &Repetition,
+        subject: &str,
+        address: impl Fn(&ModuleInstance, &InstanceKey) -> ModuleInstance,
+    ) -> Outcome<Instances> {
+        let mut instances = Instances::default();
+        for (position, owner) in self.module_instances(module).iter().enumerate() {
+            let room = MAX_INSTANCES - instances.slots.len().min(MAX_INSTANCES);
+            let keys = self.frame(module, position).keys(repetition, subject, room).await?;
+            let stand_in = || Some(vec![(InstanceKey::None, Each::unknown(repetition))]);
+            let keys = if self.settings.stage == Stage::Validate { stand_in() } else { keys };
+            instances.add(keys, |key| address(&owner.module, key));
+        }
+        Ok(instances)
+    }
+}

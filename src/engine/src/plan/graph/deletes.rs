@@ -1,0 +1,159 @@
+//! The order of deletes, which follows the dependencies in state, as the blocks may be gone.
+//!
+//! Where B depends on A: B is deleted before A. A delete comes before the other's create or
+//! update, unless the deleted object is create-before-destroy; then it comes after.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use loam_model::address::{ConfigResource, InstanceAddr, Mode, ModuleInstance, ProviderSource};
+use loam_model::plan::Action;
+use loam_model::state::State;
+use petgraph::graph::NodeIndex;
+
+use super::{Bond, Builder, Steps};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Make,
+    EarlyDelete,
+    LateDelete,
+}
+
+/// What decides an operation's place. Operations that agree on it are ordered together.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Traits<'a> {
+    role: Role,
+    provider: &'a ProviderSource,
+    /// Those that the object was made with.
+    recorded: &'a [ConfigResource],
+    /// Those, and the ones that the configuration adds.
+    dependencies: &'a [ConfigResource],
+}
+
+struct Member<'a> {
+    instance: &'a InstanceAddr,
+    traits: Traits<'a>,
+    operation: NodeIndex,
+}
+
+/// The joins before and after a group of operations.
+#[derive(Clone, Copy)]
+struct Ends {
+    entry: NodeIndex,
+    exit: NodeIndex,
+}
+
+type Groups<'a> =
+    BTreeMap<(ConfigResource, Option<&'a ModuleInstance>), BTreeMap<Traits<'a>, Ends>>;
+
+impl<'a> Builder<'a> {
+    pub(super) fn order_deletes(&mut self, steps: &[Steps<'a>], states: [&'a State; 2]) {
+        if steps.iter().all(|step| step.remove.is_none()) {
+            return;
+        }
+        let members: Vec<_> = steps.iter().flat_map(|step| self.members(step, states)).collect();
+        self.keep_deposed_until_replaced(steps);
+        // Within a module, only objects of the same module instance concern each other.
+        for within_module in [true, false] {
+            let groups = self.group(&members, within_module);
+            for ((block, module), dependents) in &groups {
+                for (traits, ends) in dependents {
+                    let recorded: BTreeSet<_> = traits.recorded.iter().collect();
+                    let dependencies = traits.dependencies.iter();
+                    for dependency in
+                        dependencies.filter(|it| (it.module == block.module) == within_module)
+                    {
+                        let most = if recorded.contains(dependency) {
+                            Bond::Required
+                        } else {
+                            Bond::Preferred
+                        };
+                        let found = groups
+                            .get(&(dependency.clone(), *module))
+                            .filter(|_| dependency != block);
+                        for other in found.into_iter().flatten() {
+                            self.order_pair((traits, ends), other, most);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn members(&self, step: &Steps<'a>, [read, prior]: [&'a State; 2]) -> Vec<Member<'a>> {
+        let (change, address) = (step.change, &step.change.address);
+        if change.mode() != Mode::Managed {
+            return vec![];
+        }
+        let stored = prior.objects.get(address);
+        let recorded = read.objects.get(address).map_or(&[][..], |it| &it.dependencies);
+        let declared = step.resource.map(|id| &**self.ancestry.dependencies(self.program, id));
+        let dependencies = stored.map(|it| &*it.dependencies).or(declared).unwrap_or_default();
+        let is_late = match change.action {
+            Action::CreateThenDelete => true,
+            Action::DeleteThenCreate => false,
+            _ if address.deposed.is_some() => true,
+            _ => {
+                stored.is_some_and(|it| it.create_before_destroy)
+                    || step.resource.is_some_and(|id| self.ancestry.creates_before_destroying(id))
+            }
+        };
+        let member = |role, operation, recorded| {
+            let traits =
+                Traits { role, provider: &change.provider.config.source, recorded, dependencies };
+            Member { instance: &address.instance, traits, operation }
+        };
+        let delete = if is_late { Role::LateDelete } else { Role::EarlyDelete };
+        let make = step.make.map(|operation| member(Role::Make, operation, dependencies));
+        make.into_iter().chain(step.remove.map(|it| member(delete, it, recorded))).collect()
+    }
+
+    /// Changes are sorted, so an instance's deposed objects follow its current one.
+    fn keep_deposed_until_replaced(&mut self, steps: &[Steps]) {
+        let same_instance =
+            |a: &Steps, b: &Steps| a.change.address.instance == b.change.address.instance;
+        for objects in steps.chunk_by(same_instance) {
+            let Some(make) = objects[0].make else { continue };
+            for remove in objects[1..].iter().filter_map(|deposed| deposed.remove) {
+                self.graph.add_edge(make, remove, Bond::Mixed);
+            }
+        }
+    }
+
+    fn group(&mut self, members: &[Member<'a>], by_module_instance: bool) -> Groups<'a> {
+        let mut groups = Groups::new();
+        for Member { instance, traits, operation } in members {
+            let key = (instance.config(), by_module_instance.then_some(&instance.module));
+            let ends = *groups.entry(key).or_default().entry(traits.clone()).or_insert_with(|| {
+                let work = if traits.role == Role::Make { "apply" } else { "delete" };
+                let mut join = |end| self.join(format!("{} ({end} {work})", instance.config()));
+                Ends { entry: join("before"), exit: join("after") }
+            });
+            self.require(ends.entry, *operation);
+            self.require(*operation, ends.exit);
+        }
+        groups
+    }
+
+    fn order_pair(
+        &mut self,
+        dependent: (&Traits, &Ends),
+        dependency: (&Traits, &Ends),
+        most: Bond,
+    ) {
+        let (first, second, bond) = match (dependent.0.role, dependency.0.role) {
+            (Role::Make, Role::Make) => return,
+            (Role::Make, Role::EarlyDelete) | (Role::LateDelete, Role::Make) => {
+                (dependency, dependent, Bond::Mixed)
+            }
+            (Role::Make, Role::LateDelete) | (Role::EarlyDelete, Role::Make) => {
+                (dependent, dependency, Bond::Mixed)
+            }
+            _ if dependent.0.provider != dependency.0.provider => {
+                (dependent, dependency, Bond::AcrossProviders)
+            }
+            _ => (dependent, dependency, Bond::Required),
+        };
+        self.graph.add_edge(first.1.exit, second.1.entry, bond.min(most));
+    }
+}

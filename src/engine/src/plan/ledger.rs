@@ -1,0 +1,58 @@
+//! What planning has found. Each object is entered once, before its value is handed on.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use loam_model::address::{InstanceAddr, ModuleInstance, ObjectAddr, ResourceAddr};
+use loam_model::plan::{Action, ResourceChange};
+use loam_model::state::StoredObject;
+
+use crate::program::ResourceId;
+
+#[derive(Default)]
+pub struct Ledger {
+    /// The objects as they are now. `None` is one that is gone.
+    pub objects: Vec<(ObjectAddr, Option<Arc<StoredObject>>)>,
+    pub changes: BTreeMap<ObjectAddr, ResourceChange>,
+    pub drift: BTreeMap<ObjectAddr, ResourceChange>,
+    /// The module instances in which a resource has something left to do.
+    pending: HashMap<ResourceId, BTreeSet<ModuleInstance>>,
+    /// The resources of which an instance is updated or replaced.
+    altered: HashSet<ResourceAddr>,
+}
+
+impl Ledger {
+    pub fn add_change(&mut self, resource: Option<ResourceId>, change: ResourceChange) {
+        let instance = &change.address.instance;
+        // Deletions are planned beside the evaluation, so no reader may depend on their timing.
+        let is_pending = !matches!(change.action, Action::NoOp | Action::Delete | Action::Forget);
+        if let Some(id) = resource.filter(|_| is_pending) {
+            self.add_pending(id, &instance.module);
+        }
+        if alters(&change) {
+            self.altered.insert(instance.resource_addr());
+        }
+        self.changes.insert(change.address.clone(), change);
+    }
+
+    pub fn add_pending(&mut self, resource: ResourceId, module: &ModuleInstance) {
+        self.pending.entry(resource).or_default().insert(module.clone());
+    }
+
+    /// In that module instance, or in any.
+    pub fn is_pending(&self, resource: ResourceId, module: Option<&ModuleInstance>) -> bool {
+        self.pending.get(&resource).is_some_and(|all| module.is_none_or(|it| all.contains(it)))
+    }
+
+    pub fn is_altered(&self, resource: &ResourceAddr) -> bool {
+        self.altered.contains(resource)
+    }
+
+    pub fn change(&self, instance: &InstanceAddr) -> Option<&ResourceChange> {
+        self.changes.get(&instance.current())
+    }
+}
+
+pub fn alters(change: &ResourceChange) -> bool {
+    change.action == Action::Update || change.action.is_replace()
+}

@@ -1,0 +1,178 @@
+//! Planning: the evaluator, with each instance's value coming from its planned change.
+
+mod assemble;
+mod closing;
+mod graph;
+mod ledger;
+mod leftovers;
+mod managed;
+mod outputs;
+mod reads;
+mod review;
+mod selection;
+mod triggers;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use loam_lang::{Diagnostic, Diagnostics, Str, Value};
+use loam_model::address::{Mode, ObjectAddr};
+use loam_model::plan::{Action, Plan, PlanMode, PlanOptions, ResourceChange};
+use loam_model::state::State;
+use parking_lot::Mutex;
+
+use self::ledger::Ledger;
+pub use self::outputs::stored_output;
+pub use self::selection::Selection;
+use crate::evaluator::{Evaluator, Instance, Phase, Settings, Stage, Strictness};
+use crate::lifecycle::{Client, Ephemerals, decode};
+use crate::program::{Ancestry, NodeId, ResourceId};
+use crate::refactor::{self, Moves};
+use crate::report::Outcome;
+use crate::run::Run;
+
+struct Planner {
+    run: Arc<Run>,
+    options: PlanOptions,
+    ancestry: Ancestry,
+    selection: Selection,
+    /// As it was read, with moves applied.
+    state: State,
+    moves: Moves,
+    /// By resource: its objects in `state`.
+    stored: Vec<Vec<ObjectAddr>>,
+    /// By resource: see [`Ancestry::read_after`].
+    read_after: Vec<OnceLock<BTreeSet<ResourceId>>>,
+    ledger: Mutex<Ledger>,
+    ephemerals: Ephemerals,
+}
+
+/// For a program that has passed validation.
+pub async fn plan(
+    run: &Arc<Run>,
+    state: &State,
+    variables: BTreeMap<Str, Value>,
+    options: PlanOptions,
+) -> Outcome<Plan> {
+    let config = &run.program.config;
+    run.reporter.check(config.deferred_to_plan.clone())?;
+    run.reporter.check(review::options(&options, config))?;
+    let (mut state, mut move_faults) = (state.clone(), Diagnostics::new());
+    config.adopt_providers(&mut state);
+    let moves = refactor::apply_moves(config, &mut state, &mut move_faults);
+    if move_faults.has_errors() {
+        return Err(run.reporter.fail(move_faults));
+    }
+    let planner = Arc::new(Planner::new(run, state, moves, options));
+    run.reporter.check(planner.unselected_moves())?;
+    let leftovers = planner.stored_by_provider()?;
+    let providers: Vec<_> = leftovers.keys().map(|id| run.program.providers[*id].node).collect();
+    let evaluator = Evaluator::new(run, planner.settings(variables, &providers));
+    planner.release_idle_plugins(&evaluator).await;
+    tokio::join!(evaluator.evaluate(planner.clone()), planner.close_in_turn(&evaluator, leftovers));
+    planner.review(&evaluator)?;
+    let plan = planner.assemble(&evaluator)?;
+    run.reporter.check(move_faults)?;
+    Ok(plan)
+}
+
+#[async_trait]
+impl Phase for Planner {
+    async fn instance(&self, instance: &Instance<'_>) -> Outcome<Option<Value>> {
+        if !self.selection.covers(&instance.address, true) {
+            instance.leave_undecided();
+            return Ok(self.stored_value(instance));
+        }
+        if let Some(span) = &instance.resource.self_reference {
+            let detail = format!("The arguments of {} refer to itself.", instance.resource.address);
+            return Err(self
+                .run
+                .reporter
+                .fail(Diagnostic::error("Self-reference", detail).at(span)));
+        }
+        let _permit = self.run.permit().await?;
+        // Boxed only now, so that the instances which wait for a permit take little memory.
+        Box::pin(async {
+            let client = Client::for_instance(instance).await?;
+            match instance.address.resource.mode {
+                Mode::Managed => self.managed(instance, &client).await,
+                Mode::Data | Mode::Ephemeral => self.read(instance, &client).await.map(Some),
+            }
+        })
+        .await
+    }
+}
+
+impl Planner {
+    fn new(run: &Arc<Run>, state: State, moves: Moves, options: PlanOptions) -> Self {
+        let resources = &run.program.resources;
+        let mut stored = vec![vec![]; resources.len()];
+        for address in state.objects.keys() {
+            if let Some(id) = run.program.find_resource(&address.instance.config()) {
+                stored[id].push(address.clone());
+            }
+        }
+        Self {
+            run: run.clone(),
+            ancestry: Ancestry::of(&run.program),
+            selection: Selection::new(&options, &state),
+            options,
+            state,
+            moves,
+            stored,
+            read_after: resources.iter().map(|_| OnceLock::new()).collect(),
+            ledger: Mutex::default(),
+            ephemerals: Ephemerals::default(),
+        }
+    }
+
+    fn settings(&self, variables: BTreeMap<Str, Value>, providers: &[NodeId]) -> Settings {
+        let (program, mode) = (&self.run.program, self.options.mode);
+        let included = match mode {
+            PlanMode::Destroy if self.state.objects.is_empty() => program.closure([]),
+            _ => self.selection.nodes(program, &self.ancestry, providers),
+        };
+        Settings {
+            variables,
+            plan_time: Some(jiff::Timestamp::now()),
+            strictness: match mode {
+                PlanMode::Normal => Strictness::Fail,
+                PlanMode::RefreshOnly => Strictness::Warn,
+                PlanMode::Destroy => Strictness::Skip,
+            },
+            allow_unknown_keys: mode == PlanMode::Destroy,
+            infer_sensitive_outputs: self.options.infer_sensitive_outputs,
+            imports: mode == PlanMode::Normal,
+            ..Settings::new(Stage::Plan, included)
+        }
+    }
+
+    fn stored_value(&self, instance: &Instance) -> Option<Value> {
+        let stored = self.state.objects.get(&instance.address.current())?;
+        let kind = &instance.resource.kind;
+        Some(decode(kind, stored).unwrap_or_else(|| Value::unknown(kind.ty.clone())))
+    }
+
+    /// A change with nothing to say about why.
+    fn change(
+        &self,
+        client: &Client,
+        action: Action,
+        before: Value,
+        after: Value,
+    ) -> ResourceChange {
+        ResourceChange {
+            address: client.address.clone(),
+            moved_from: self.moves.get(&client.address.instance).cloned(),
+            import_id: None,
+            provider: client.provider_address.clone(),
+            action,
+            reason: None,
+            before,
+            after,
+            replace_paths: vec![],
+            private: vec![],
+        }
+    }
+}

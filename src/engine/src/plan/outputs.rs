@@ -1,0 +1,72 @@
+//! Planning the root module's outputs.
+
+use std::collections::BTreeMap;
+
+use loam_lang::{Marks, Str, Type, Value};
+use loam_model::plan::{Action, OutputChange, PlanMode};
+use loam_model::state::{State, StoredOutput};
+
+use super::Planner;
+use crate::config::Output;
+use crate::evaluator::Evaluator;
+
+impl Planner {
+    /// An output that is known already does not wait for the apply, so it enters `prior_state`.
+    pub(super) fn plan_outputs(
+        &self,
+        evaluator: &Evaluator,
+        prior_state: &mut State,
+    ) -> BTreeMap<Str, OutputChange> {
+        let declared = &self.run.program.module(0).outputs;
+        let is_destroy = self.options.mode == PlanMode::Destroy;
+        let mut changes = BTreeMap::new();
+        for (name, stored) in &self.state.outputs {
+            let is_selected =
+                self.selection.is_everything() || evaluator.root_output(name).is_some();
+            if is_selected && (is_destroy || !declared.contains_key(name)) {
+                let (before, after) = (shown(Some(stored)), shown(None));
+                changes
+                    .insert(name.clone(), OutputChange { action: Action::Delete, before, after });
+            }
+        }
+        for (name, output) in declared.iter().filter(|_| !is_destroy) {
+            let Some(value) = evaluator.root_output(name) else { continue };
+            changes.insert(name.clone(), change(output, self.state.outputs.get(name), value));
+            if value.is_wholly_known() {
+                match stored_output(output, value) {
+                    Some(stored) => prior_state.outputs.insert(name.clone(), stored),
+                    None => prior_state.outputs.remove(name),
+                };
+            }
+        }
+        changes
+    }
+}
+
+/// `None` for a null, which state does not hold.
+pub fn stored_output(output: &Output, value: &Value) -> Option<StoredOutput> {
+    let sensitive = value.deep_marks().contains(Marks::SENSITIVE);
+    let (value, deprecated) = (value.unmarked_deep().unknown_as_null(), output.deprecated.clone());
+    (!value.is_null()).then_some(StoredOutput { value, sensitive, deprecated })
+}
+
+fn change(output: &Output, stored: Option<&StoredOutput>, value: &Value) -> OutputChange {
+    let before = shown(stored);
+    let after = value.unmarked_deep().marked(value.deep_marks());
+    let is_same = before.equals(&after).as_bool() == Some(true) && before.marks() == after.marks();
+    let action = match stored {
+        None if after.is_null() && output.deprecated.is_none() => Action::NoOp,
+        None => Action::Create,
+        Some(stored) if is_same && stored.deprecated == output.deprecated => Action::NoOp,
+        Some(_) => Action::Update,
+    };
+    OutputChange { action, before, after }
+}
+
+fn shown(stored: Option<&StoredOutput>) -> Value {
+    match stored {
+        Some(stored) if stored.sensitive => stored.value.clone().marked(Marks::SENSITIVE),
+        Some(stored) => stored.value.clone(),
+        None => Value::null(Type::Dynamic),
+    }
+}

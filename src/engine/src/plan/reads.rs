@@ -1,0 +1,111 @@
+//! Planning data sources and ephemeral resources, which are read now unless they have to wait.
+
+use std::sync::Arc;
+
+use loam_lang::{Marks, Value};
+use loam_model::address::Mode;
+use loam_model::plan::{Action, ActionReason, PlanMode, ResourceChange};
+
+use super::Planner;
+use crate::evaluator::Instance;
+use crate::lifecycle::Client;
+use crate::program::ResourceId;
+use crate::report::Outcome;
+
+impl Planner {
+    pub(super) async fn read(
+        &self,
+        instance: &Instance<'_>,
+        client: &Client<'_>,
+    ) -> Outcome<Value> {
+        instance.preconditions().await?;
+        let config = instance.config().await?;
+        let wait = if !config.is_wholly_known() {
+            Some(ActionReason::ReadBecauseConfigUnknown)
+        } else {
+            self.has_pending_dependency(instance)
+                .then_some(ActionReason::ReadBecauseDependencyPending)
+        };
+        let value = match instance.address.resource.mode {
+            Mode::Ephemeral => self.open(instance, client, &config, wait.is_some()).await?,
+            _ => self.read_data(instance, client, &config, wait).await?,
+        };
+        instance.postconditions(&value).await?;
+        Ok(value)
+    }
+
+    async fn open(
+        &self,
+        instance: &Instance<'_>,
+        client: &Client<'_>,
+        config: &Value,
+        must_wait: bool,
+    ) -> Outcome<Value> {
+        let value = match must_wait {
+            true => client.deferred(config).marked(Marks::EPHEMERAL),
+            false => self.ephemerals.open(client, config).await?,
+        };
+        if !must_wait || self.options.mode != PlanMode::RefreshOnly {
+            let change = self.change(client, Action::Open, client.null(), client.null());
+            self.add_change(Some(instance.id), change)?;
+        }
+        Ok(value)
+    }
+
+    async fn read_data(
+        &self,
+        instance: &Instance<'_>,
+        client: &Client<'_>,
+        config: &Value,
+        wait: Option<ActionReason>,
+    ) -> Outcome<Value> {
+        let (mode, is_in_check) = (self.options.mode, instance.block.check.is_some());
+        if mode == PlanMode::Destroy && (self.options.skip_refresh || is_in_check) {
+            return Ok(self.stored_value(instance).unwrap_or_else(|| client.deferred(config)));
+        }
+        let value = match wait {
+            Some(_) if mode == PlanMode::RefreshOnly => client.null(),
+            Some(_) => client.deferred(config),
+            None => {
+                client.read_data(instance, config).await?.unwrap_or_else(|| client.deferred(config))
+            }
+        };
+        let stored = wait.is_none().then(|| Arc::new(client.store(&value.clone().into())));
+        self.ledger.lock().objects.push((client.address.clone(), stored));
+        // A check looks again once the changes are made.
+        let reason = wait.or(is_in_check.then_some(ActionReason::ReadBecauseCheckNested));
+        if reason.is_some() && mode == PlanMode::Normal {
+            let change = self.change(client, Action::Read, client.null(), value.clone());
+            self.add_change(
+                Some(instance.id),
+                ResourceChange { reason, moved_from: None, ..change },
+            )?;
+        }
+        Ok(value)
+    }
+
+    fn has_pending_dependency(&self, instance: &Instance) -> bool {
+        let program = &self.run.program;
+        let others = self.read_after[instance.id].get_or_init(|| {
+            let others = self.ancestry.read_after(program, instance.id);
+            others.iter().for_each(|other| self.note_pending_deletions(instance, *other));
+            others
+        });
+        let ledger = self.ledger.lock();
+        others.iter().any(|other| {
+            let is_sibling = program.resources[*other].module == instance.resource.module;
+            ledger.is_pending(*other, is_sibling.then_some(&instance.address.module))
+        })
+    }
+
+    fn note_pending_deletions(&self, reader: &Instance, id: ResourceId) {
+        if self.options.mode != PlanMode::Normal || self.run.program.mode(id) != Mode::Managed {
+            return;
+        }
+        let evaluator = reader.frame.evaluator;
+        for address in self.stored[id].iter().filter(|it| self.is_leftover(evaluator, Some(id), it))
+        {
+            self.ledger.lock().add_pending(id, &address.instance.module);
+        }
+    }
+}

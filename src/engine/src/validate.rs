@@ -1,0 +1,56 @@
+//! The conservative pass: the evaluator with every result unknown and no provider configured.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::future::join_all;
+use loam_lang::Value;
+use tracing::Instrument;
+
+use crate::evaluator::{Evaluator, Instance, Phase, Settings, Stage};
+use crate::lifecycle::diagnose;
+use crate::report::Outcome;
+use crate::run::Run;
+
+pub async fn validate(run: &Arc<Run>, infer_sensitive_outputs: bool) -> Outcome<()> {
+    run.reporter.check(run.program.config.deferred.clone())?;
+    let settings = Settings::new(Stage::Validate, run.program.everything());
+    let evaluator = Evaluator::new(run, Settings { infer_sensitive_outputs, ..settings });
+    let providers = (0..run.program.providers.len()).map(|id| evaluator.validate_provider(id));
+    let both =
+        async { tokio::join!(evaluator.evaluate(Arc::new(Validation)), join_all(providers)) };
+    both.instrument(tracing::debug_span!("validate")).await;
+    run.is_sound()
+}
+
+struct Validation;
+
+#[async_trait]
+impl Phase for Validation {
+    async fn instance(&self, instance: &Instance<'_>) -> Outcome<Option<Value>> {
+        let _permit = instance.frame.evaluator.run.permit().await?;
+        let unknown = Value::unknown(instance.resource.kind.ty.clone());
+        // Its value is unknown either way, so a fault here need not hide those further on.
+        Box::pin(check_arguments(instance)).await.ok();
+        instance.preconditions().await.ok();
+        instance.postconditions(&unknown).await.ok();
+        for provisioner in &instance.resource.provisioners {
+            instance.with_self(&unknown).body(provisioner).await.ok();
+        }
+        Ok(Some(unknown))
+    }
+}
+
+async fn check_arguments(instance: &Instance<'_>) -> Outcome<()> {
+    let (evaluator, resource) = (instance.frame.evaluator, &instance.address.resource);
+    let config = instance.config().await?.unmarked_deep();
+    let problems = match evaluator.package(instance.resource.provider)?.unconfigured().await {
+        Ok(provider) => {
+            provider.validate_resource(resource.mode, &resource.type_name, &config).await
+        }
+        Err(problem) => return Err(evaluator.run.reporter.fail(diagnose(problem, None))),
+    };
+    let body = Some(&instance.resource.body);
+    let faults = problems.into_iter().map(|it| diagnose(it, body).about(&instance.address));
+    evaluator.run.reporter.check(faults)
+}
