@@ -34,8 +34,8 @@ impl Phase for Validation {
         Box::pin(check_arguments(instance)).await.ok();
         instance.preconditions().await.ok();
         instance.postconditions(&unknown).await.ok();
-        for provisioner in &instance.resource.provisioners {
-            instance.with_self(&unknown).body(provisioner).await.ok();
+        for body in instance.resource.provisioners.iter().chain(&instance.resource.connections) {
+            instance.with_self(&unknown).body(body).await.ok();
         }
         Ok(Some(unknown))
     }

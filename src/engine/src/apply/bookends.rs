@@ -1,5 +1,7 @@
 //! What an apply writes to state besides the results of its operations.
 
+use std::collections::BTreeSet;
+
 use loam_model::address::Mode;
 use loam_model::journal::JournalEntry;
 use loam_model::plan::{Action, CheckStatus, PlanMode};
@@ -12,8 +14,11 @@ impl Applier {
     /// What planning found out: refreshed, moved and imported objects, and known outputs.
     pub(super) fn opening_entries(&self, state: &State) -> Vec<JournalEntry> {
         let prior = &self.plan.prior_state;
-        let outputs = self.plan.outputs.iter().filter_map(|(name, change)| {
-            let output = prior.outputs.get(name).filter(|_| change.action != Action::Delete);
+        let is_deleted =
+            |name| self.plan.outputs.get(name).is_some_and(|it| it.action == Action::Delete);
+        let names: BTreeSet<_> = state.outputs.keys().chain(prior.outputs.keys()).collect();
+        let outputs = names.into_iter().filter_map(|name| {
+            let output = prior.outputs.get(name).filter(|_| !is_deleted(name));
             let is_new = output != state.outputs.get(name);
             is_new.then(|| JournalEntry::Output { name: name.clone(), output: output.cloned() })
         });

@@ -112,7 +112,7 @@ impl Applier {
             // Until its provisioners have run, a new object is not whole.
             tainted: is_new && (aftermath.outcome.is_err() || must_provision),
             dependencies: self.ancestry.dependencies(&self.run.program, instance.id).clone(),
-            create_before_destroy: self.ancestry.creates_before_destroying(instance.id),
+            create_before_destroy: work.creates_before_destroying,
             unknown_fields: old
                 .filter(|_| !is_new)
                 .map(|it| it.unknown_fields.clone())

@@ -8,7 +8,7 @@ mod provision;
 mod remove;
 mod walk;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -24,7 +24,7 @@ use crate::JournalSink;
 use crate::evaluator::{Evaluator, Instance, Phase, Settings, Stage, Strictness};
 use crate::lifecycle::{Ephemerals, decode};
 use crate::plan::Selection;
-use crate::program::Ancestry;
+use crate::program::{Ancestry, Program};
 use crate::report::{Halted, Outcome};
 use crate::run::Run;
 
@@ -45,6 +45,7 @@ struct Work {
     gate: SetOnce<Outcome<()>>,
     /// Where a create-before-destroy keeps the old object meanwhile.
     deposed: Option<DeposedKey>,
+    creates_before_destroying: bool,
 }
 
 pub async fn apply(
@@ -138,9 +139,15 @@ impl Applier {
         let ancestry = Ancestry::of(&run.program);
         let evaluator =
             Evaluator::new(run, Settings { variables, ..settings(run, &plan, &ancestry) });
+        let forced = forced_to_create_first(&run.program, &plan);
         let work = plan.changes.iter().enumerate().map(|(position, change)| {
-            let deposed = (change.action == Action::CreateThenDelete).then(DeposedKey::random);
-            (change.address.clone(), Work { change: position, gate: SetOnce::new(), deposed })
+            let work = Work {
+                change: position,
+                gate: SetOnce::new(),
+                deposed: (change.action == Action::CreateThenDelete).then(DeposedKey::random),
+                creates_before_destroying: forced.contains(&change.address.instance),
+            };
+            (change.address.clone(), work)
         });
         let (work, journal) = (work.collect(), Journal::start(run.clone(), sink));
         Self {
@@ -210,4 +217,35 @@ fn settings(run: &Run, plan: &Plan, ancestry: &Ancestry) -> Settings {
         settled_outputs: known.map(|(name, change)| (name.clone(), change.after.clone())).collect(),
         ..Settings::new(Stage::Apply, included)
     }
+}
+
+/// The instances to store as create-before-destroy. As in OpenTofu, an apply passes the setting
+/// on only from instances that it changes; the next refresh stores it for the rest.
+fn forced_to_create_first<'a>(program: &Program, plan: &'a Plan) -> HashSet<&'a InstanceAddr> {
+    let asks = |change: &&ResourceChange| {
+        let resource = program.find_resource(&change.address.instance.config());
+        change.action == Action::CreateThenDelete
+            || resource.is_some_and(|id| program.block(id).create_before_destroy)
+    };
+    let asking: HashSet<_> =
+        plan.changes.iter().filter(asks).map(|it| &it.address.instance).collect();
+    let operations = &plan.graph.operations;
+    let applied = |position: usize| match &operations[position] {
+        Operation::Apply(address) => Some(address),
+        _ => None,
+    };
+    let mut earlier = vec![vec![]; operations.len()];
+    for (first, second) in &plan.graph.edges {
+        if !matches!(operations[*first as usize], Operation::Remove(_)) {
+            earlier[*second as usize].push(*first as usize);
+        }
+    }
+    let is_start = |position: &usize| applied(*position).is_some_and(|it| asking.contains(it));
+    let mut pending: Vec<_> = (0..operations.len()).filter(is_start).collect();
+    let mut forced = HashSet::new();
+    while let Some(position) = pending.pop() {
+        forced.extend(applied(position));
+        pending.append(&mut earlier[position]);
+    }
+    forced
 }

@@ -23,6 +23,16 @@ impl CheckLog {
         Self(Mutex::new(results.collect()))
     }
 
+    /// The results where nothing is checked. Only a root output's instance is known.
+    pub fn undecided(program: &Program) -> CheckResults {
+        let log = Self::new(program);
+        for name in program.module(0).outputs.keys() {
+            let address = format!("output.{name}");
+            log.record(&address, address.clone(), CheckStatus::Unknown, None);
+        }
+        log.results()
+    }
+
     /// The node is about to be evaluated. If it then has no instances, it has passed.
     pub(super) fn begin(&self, program: &Program, node: NodeId) {
         if checked_kind(program, node).is_some()

@@ -5,7 +5,7 @@ use loam_lang::{Diagnostic, Marks, Span, Str, Type, Value};
 use super::conditions::Rule;
 use super::frame::Own;
 use super::{Evaluator, Frame, Stage};
-use crate::config::{ModuleId, Output, Variable};
+use crate::config::{ModuleId, Output, Repetition, Variable};
 use crate::program::{NodeId, NodeKind};
 use crate::report::{Halted, Outcome};
 
@@ -134,7 +134,14 @@ impl Evaluator {
             };
             Some(Value::object(nodes.outputs.iter().filter_map(output)))
         };
-        let whole = |owner| instances.assemble(owner, &call.repetition, &Type::Dynamic, object);
+        let whole = |owner| match call.repetition {
+            Repetition::Single => object(owner).unwrap_or_else(Value::dynamic),
+            // OpenTofu knows a repeated module's instances only by their outputs.
+            _ if nodes.outputs.is_empty() => {
+                instances.assemble(owner, &call.repetition, &Type::Dynamic, |_| None)
+            }
+            _ => instances.assemble(owner, &call.repetition, &Type::Dynamic, object),
+        };
         (0..instances.owners()).map(whole).collect()
     }
 }

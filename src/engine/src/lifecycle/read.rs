@@ -28,17 +28,6 @@ impl Client<'_> {
                 let from = (&stored.provider.config.source, old_type);
                 self.provider.move_object(self.type_name(), from, stored).await
             }
-            None if stored.schema_version > self.kind.schema.version => {
-                let detail = format!(
-                    "{} is stored with schema version {}, and this release of {} knows only \
-                     version {}. Use a newer release of the provider.",
-                    self.address,
-                    stored.schema_version,
-                    self.package.source,
-                    self.kind.schema.version
-                );
-                return Err(self.fail("State is newer than the provider", detail));
-            }
             None => self.provider.upgrade(self.type_name(), stored).await,
         };
         let object = self.settled(self.accept(reply)?)?;

@@ -24,6 +24,10 @@ impl Planner {
         let mut changes: Vec<_> = ledger.changes.into_values().collect();
         if mode == PlanMode::Destroy {
             self.drop_unneeded_ephemerals(&mut changes);
+            // OpenTofu counts moves among the refreshing that comes before a destroy.
+            if !self.options.skip_refresh {
+                changes.iter_mut().for_each(|change| change.moved_from = None);
+            }
         }
         let is_shown =
             |it: &ResourceChange| it.action != Action::NoOp || mode == PlanMode::RefreshOnly;
@@ -48,7 +52,7 @@ impl Planner {
             drift,
             outputs,
             checks: match mode {
-                PlanMode::Destroy => CheckLog::new(program).results(),
+                PlanMode::Destroy => CheckLog::undecided(program),
                 _ => evaluator.checks.results(),
             },
             graph,

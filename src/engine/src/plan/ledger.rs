@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use loam_model::address::{InstanceAddr, ModuleInstance, ObjectAddr, ResourceAddr};
+use loam_model::address::{ModuleInstance, ObjectAddr, ResourceAddr};
 use loam_model::plan::{Action, ResourceChange};
 use loam_model::state::StoredObject;
 
@@ -46,10 +46,6 @@ impl Ledger {
 
     pub fn is_altered(&self, resource: &ResourceAddr) -> bool {
         self.altered.contains(resource)
-    }
-
-    pub fn change(&self, instance: &InstanceAddr) -> Option<&ResourceChange> {
-        self.changes.get(&instance.current())
     }
 }
 

@@ -20,23 +20,24 @@ impl Planner {
         let declared = &self.run.program.module(0).outputs;
         let is_destroy = self.options.mode == PlanMode::Destroy;
         let mut changes = BTreeMap::new();
-        for (name, stored) in &self.state.outputs {
-            let is_selected =
-                self.selection.is_everything() || evaluator.root_output(name).is_some();
-            if is_selected && (is_destroy || !declared.contains_key(name)) {
-                let (before, after) = (shown(Some(stored)), shown(None));
-                changes
-                    .insert(name.clone(), OutputChange { action: Action::Delete, before, after });
-            }
-        }
-        for (name, output) in declared.iter().filter(|_| !is_destroy) {
+        for (name, output) in declared.iter().filter(|_| !is_destroy || !self.options.skip_refresh)
+        {
             let Some(value) = evaluator.root_output(name) else { continue };
-            changes.insert(name.clone(), change(output, self.state.outputs.get(name), value));
+            if !is_destroy {
+                changes.insert(name.clone(), change(output, self.state.outputs.get(name), value));
+            }
             if value.is_wholly_known() {
                 match stored_output(output, value) {
                     Some(stored) => prior_state.outputs.insert(name.clone(), stored),
                     None => prior_state.outputs.remove(name),
                 };
+            }
+        }
+        for (name, stored) in &prior_state.outputs {
+            if self.selection.is_everything() && (is_destroy || !declared.contains_key(name)) {
+                let (before, after) = (shown(Some(stored)), shown(None));
+                changes
+                    .insert(name.clone(), OutputChange { action: Action::Delete, before, after });
             }
         }
         changes

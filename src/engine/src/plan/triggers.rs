@@ -2,7 +2,7 @@
 
 use loam_lang::syntax::{Step, StepKind};
 use loam_lang::{Diagnostic, Value, eval};
-use loam_model::address::{InstanceKey, ResourceAddr};
+use loam_model::address::{InstanceKey, Mode, ObjectAddr, ResourceAddr};
 
 use super::Planner;
 use super::ledger::alters;
@@ -37,22 +37,30 @@ impl Planner {
             steps.push(Step { kind, span: key.span.clone() });
         }
         let key = match &trigger.key {
-            Some(key) => InstanceKey::from_value(&instance.frame.value(key).await?)
-                .ok_or_else(|| refuse("The key must be a string or a whole number.".into()))?,
-            None if steps.is_empty() => return Ok(self.ledger.lock().is_altered(&resource)),
-            None => InstanceKey::None,
+            Some(key) => Some(
+                InstanceKey::from_value(&instance.frame.value(key).await?)
+                    .ok_or_else(|| refuse("The key must be a string or a whole number.".into()))?,
+            ),
+            None => None,
         };
-        let address = resource.instance(key);
+        let (is_whole, first) =
+            (key.is_none(), resource.instance(key.unwrap_or_default()).current());
+        let is_named = |address: &ObjectAddr| {
+            *address == first || (is_whole && address.instance.resource_addr() == resource)
+        };
         let ledger = self.ledger.lock();
-        let Some(change) = ledger.change(&address) else {
+        let Some((_, change)) = ledger.changes.range(&first..).next().filter(|it| is_named(it.0))
+        else {
+            let stored = self.state.objects.range(&first..).next().filter(|it| is_named(it.0));
             // It is being deleted, or the targets leave it out.
-            let is_stored = self.state.objects.contains_key(&address.current());
-            return if is_stored {
-                Ok(false)
-            } else {
-                Err(refuse(format!("There is no {address}.")))
-            };
+            if stored.is_some() && resource.resource.mode == Mode::Managed {
+                return Ok(false);
+            }
+            return Err(refuse(format!("{} has no instance that could change.", first.instance)));
         };
+        if is_whole && steps.is_empty() {
+            return Ok(ledger.is_altered(&resource));
+        }
         let part = |value: &Value| eval::traverse(&value.unmarked_deep(), &steps).ok();
         Ok(alters(change) && (steps.is_empty() || part(&change.before) != part(&change.after)))
     }

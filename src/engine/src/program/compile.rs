@@ -131,6 +131,7 @@ impl Program {
                 None => CompiledBody::empty(&block.span),
             };
             let provisioners = compile_provisioners(&block.provisioners, &mut faults);
+            let connections = compile_connections(&block.provisioners, &mut faults);
             let keys = self.add_node(module, NodeKind::Keys(id));
             let node = self.add_node(module, NodeKind::Resource(id));
             self.nodes[node].broken = reporter.check(faults).is_err();
@@ -145,6 +146,7 @@ impl Program {
                 kind: ResourceKind::new(schema.unwrap_or_default()),
                 body,
                 provisioners,
+                connections,
                 imports: vec![],
                 depends_on: vec![],
                 self_reference: None,
@@ -229,6 +231,25 @@ pub fn compile_provisioners(
         None => CompiledBody::empty(&block.kind.span),
     };
     provisioners.iter().map(compile).collect()
+}
+
+fn compile_connections(
+    provisioners: &[Provisioner],
+    faults: &mut Diagnostics,
+) -> Vec<CompiledBody> {
+    let mut all = vec![];
+    for provisioner in provisioners.iter().filter(|it| !it.connections.is_empty()) {
+        let (schema, first) = (provisioner::connection_schema(), all.len());
+        let bodies = provisioner.connections.iter();
+        all.extend(bodies.map(|body| CompiledBody::compile(body, &body.span, &schema, faults)));
+        // The resource's block and the provisioner's own add up to one connection.
+        if !all[first..].iter().any(|body| body.attributes.contains_key("host")) {
+            let fault =
+                Diagnostic::error("Missing required argument", "Set the argument \"host\".");
+            faults.push(fault.at(&all[first].header));
+        }
+    }
+    all
 }
 
 fn schema_of(

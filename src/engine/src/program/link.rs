@@ -179,7 +179,11 @@ impl<'a> Linker<'a> {
         self.depends_on(&block.depends_on, here);
         let with_self = Place { this: Some(id), check: block.check.as_ref(), ..each };
         self.conditions(&block.postconditions, with_self);
-        resource.provisioners.iter().for_each(|body| self.body(body, with_self));
+        resource
+            .provisioners
+            .iter()
+            .chain(&resource.connections)
+            .for_each(|body| self.body(body, with_self));
         match &block.provider.key {
             Some(ProviderKey::Own(key)) => self.expressions([key], each),
             Some(ProviderKey::Passed { callee, key }) => {

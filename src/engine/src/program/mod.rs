@@ -107,6 +107,8 @@ pub struct ResourceNodes {
     pub body: CompiledBody,
     /// One for each of the block's provisioners.
     pub provisioners: Vec<CompiledBody>,
+    /// Checked and followed for references, though `local-exec` has no use for them.
+    pub connections: Vec<CompiledBody>,
     pub imports: Vec<NodeId>,
     /// What its own `depends_on` names.
     pub depends_on: Vec<NodeId>,

@@ -43,6 +43,22 @@ pub fn schema(kind: &Name) -> Result<Arc<Block>, Diagnostic> {
     Err(Diagnostic::error("Unsupported provisioner", detail).at(&kind.span))
 }
 
+pub fn connection_schema() -> Arc<Block> {
+    const TEXTS: &str = "agent_identity bastion_certificate bastion_host bastion_host_key \
+        bastion_password bastion_private_key bastion_user cacert certificate host host_key password \
+        private_key proxy_host proxy_scheme proxy_user_name proxy_user_password script_path \
+        target_platform timeout type user";
+    let groups = [
+        (TEXTS, Type::String),
+        ("bastion_port port proxy_port", Type::Number),
+        ("agent https insecure use_ntlm", Type::Bool),
+    ];
+    let attributes = groups.into_iter().flat_map(|(names, ty)| {
+        names.split_whitespace().map(move |name| (name.into(), Attribute::optional(ty.clone())))
+    });
+    Arc::new(Block { attributes: attributes.collect(), ..Block::default() })
+}
+
 /// Runs the command, passing on each line of output. Where `config` has any mark, neither the
 /// command nor its output is shown, in lines or in the error. An interrupt ends the command.
 pub async fn run(
