@@ -1,6 +1,7 @@
 //! The threads on which every command runs.
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 /// Parsing and evaluation recurse as deeply as the language's limits allow.
 const STACK_BYTES: usize = 16 << 20;
@@ -14,8 +15,8 @@ pub fn block_on<F: Future<Output = ExitCode>>(command: impl FnOnce() -> F + Send
             .build()
             .expect("the system has threads and file descriptors to spare");
         let status = runtime.block_on(command());
-        // A read of standard input cannot be cancelled, so it must not be waited for.
-        runtime.shutdown_background();
+        // Dropping the tasks kills their children. A read of standard input would never end.
+        runtime.shutdown_timeout(Duration::from_millis(500));
         status
     };
     std::thread::scope(|scope| {

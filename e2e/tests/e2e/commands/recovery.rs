@@ -1,6 +1,8 @@
 //! Applies that are interrupted or killed.
 
-use loam_e2e::Module;
+use std::process::Command;
+
+use loam_e2e::{Module, Recorder, eventually, run};
 
 use super::{SLOW, check_refused, has_file, start_slow_apply};
 
@@ -77,4 +79,30 @@ fn a_signal_stops_the_apply_and_state_is_saved() {
         assert!(!has_file(&module, JOURNAL));
         module.tofu("state list").succeeds().prints("terraform_data.first").omits("last");
     }
+}
+
+#[test]
+fn a_second_signal_saves_what_is_known_without_waiting_for_a_frozen_provider() {
+    let module = Recorder::new(
+        r#"
+        resource "recorder_item" "done" { name = "done" }
+        resource "recorder_item" "stuck" {
+          name       = "stuck"
+          on         = { create = "block" }
+          depends_on = [recorder_item.done]
+        }
+        "#,
+    );
+    let mut apply = module.start_loam("apply -auto-approve");
+    module.wait_for("Apply stuck", 1);
+    let provider = module.calls()["Apply stuck"]["pid"].to_string();
+    run(Command::new("sh").args(["-c", "kill -STOP $0", &provider]), "").succeeds();
+    apply.process.signal("INT");
+    apply.process.signal("TERM");
+    apply.finish().fails().prints("Interrupted twice").prints("created: recorder_item.stuck");
+    assert!(!has_file(&module, JOURNAL));
+    assert_eq!(module.state()["resources"][0]["name"], "done");
+    eventually("the provider to end", || {
+        module.calls().survivors().is_empty().then_some(()).ok_or("it runs".into())
+    });
 }
