@@ -23,7 +23,7 @@ const MAIN: &str = r#"
     variable "text" { default = "<one>" }
     resource "random_password" "p" {
       provider = random.other
-      length   = var.size
+      length   = 8
     }
     resource "local_file" "f" {
       filename = "f.txt"

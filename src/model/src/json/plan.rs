@@ -9,7 +9,8 @@ use super::state::{ModuleTree, naming, state};
 use super::value::{is_sensitive, sensitive_mask, unknown_mask};
 use super::{Json, OPENTOFU_VERSION, Object, Written};
 use crate::address::Mode;
-use crate::plan::{Action, OutputChange, Plan, PlanMode, ResourceChange};
+use crate::plan::{Action, CheckResults, OutputChange, Plan, PlanMode, ResourceChange};
+use crate::state::State;
 
 const FORMAT_VERSION: &str = "1.2";
 
@@ -27,7 +28,9 @@ pub fn plan(plan: &Plan, declarations: Declarations) -> Written {
     let variables = each(&variables, |value| {
         Ok(Object::new().json_if_some("value", Json::known_parts(value)?))
     })?;
-    let prior_state = Some(&plan.prior_state).filter(|state| !state.is_empty());
+    // The last run's check results give way to the plan's own.
+    let prior = State { checks: CheckResults::new(), ..plan.prior_state.clone() };
+    let prior_state = Some(&prior).filter(|state| !state.is_empty());
     Ok(Object::new()
         .field("format_version", FORMAT_VERSION)
         .field("terraform_version", OPENTOFU_VERSION)
