@@ -155,6 +155,10 @@ impl Input {
         }
     }
 
+    pub fn is_malformed(&self) -> bool {
+        matches!(&self.form, Form::Expression(expr) if evaluate_constant(expr).is_err())
+    }
+
     fn is_sensitive(&self) -> bool {
         match &self.form {
             Form::Text { sensitive, .. } => *sensitive,

@@ -91,6 +91,8 @@ impl Configuration {
         for (name, input) in inputs.given.iter().filter(|it| !variables.contains_key(it.0)) {
             match &input.origin {
                 Origin::Environment => {}
+                // OpenTofu says nothing of these.
+                Origin::Bulk(_) if input.is_malformed() => {}
                 Origin::Bulk(source) => in_bulk.push((name, source)),
                 Origin::Explicit(source) => {
                     diagnostics.push(Diagnostic::error(SUMMARY, detail(name, source)));

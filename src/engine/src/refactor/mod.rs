@@ -10,9 +10,9 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use loam_lang::Diagnostics;
+use loam_lang::{Diagnostics, Str};
 use loam_model::address::{
-    ConfigResource, InstanceAddr, ModuleInstance, ModuleStep, ObjectAddr, Target,
+    ConfigResource, InstanceAddr, ModuleInstance, ObjectAddr, Resource, Target,
 };
 use loam_model::state::{Place, State};
 
@@ -71,30 +71,35 @@ pub struct Declared {
     pub instances: BTreeSet<InstanceAddr>,
 }
 
-/// The `removed` block that covers a resource, and the module in which it stands.
+/// The `removed` block that covers a resource, and the module in which it stands. Of several, the
+/// last in the innermost module counts.
 pub fn removal<'a>(
     config: &'a Configuration,
     resource: &ConfigResource,
 ) -> Option<(&'a Module, &'a Removed)> {
-    let mut module = config.root();
-    let mut below = &resource.module.0[..];
-    loop {
-        let leads_there = |steps: &[ModuleStep]| {
-            steps.len() <= below.len() && steps.iter().zip(below).all(|(step, it)| step.name == *it)
-        };
-        let covering = module.removed.iter().find(|removed| match &removed.from {
-            Target::Module(from) => leads_there(&from.0),
-            Target::Resource(from) => {
-                from.resource == resource.resource
-                    && from.module.0.len() == below.len()
-                    && leads_there(&from.module.0)
-            }
-            Target::Instance(_) => false,
-        });
-        if let Some(removed) = covering {
-            return Some((module, removed));
+    let calls = &resource.module.0;
+    let enclosing = std::iter::successors(Some(config.root()), |module| {
+        config.callee(module, calls.get(module.path.0.len())?)
+    });
+    let covering = enclosing.filter_map(|module| {
+        let below = &calls[module.path.0.len()..];
+        let removed = module.removed.iter().rfind(|it| covers(&it.from, below, &resource.resource));
+        Some((module, removed?))
+    });
+    covering.last()
+}
+
+fn covers(from: &Target, calls: &[Str], resource: &Resource) -> bool {
+    let leads_there = |module: &ModuleInstance| {
+        module.0.iter().map(|step| &step.name).eq(calls.iter().take(module.0.len()))
+    };
+    match from {
+        Target::Module(module) => leads_there(module),
+        Target::Resource(from) => {
+            from.resource == *resource
+                && from.module.0.len() == calls.len()
+                && leads_there(&from.module)
         }
-        let (name, rest) = below.split_first()?;
-        (module, below) = (config.callee(module, name)?, rest);
+        Target::Instance(_) => false,
     }
 }
