@@ -20,6 +20,8 @@ mod provisioner;
 mod refactor;
 mod report;
 mod run;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use std::collections::BTreeMap;

@@ -194,7 +194,6 @@ impl<'a> Linker<'a> {
             None => {}
         }
         for trigger in &block.replace_triggered_by {
-            self.expressions(&trigger.key, each);
             // A trigger that names nothing fails when an instance is planned, as in OpenTofu.
             if let Some(other) = program.modules[here.module].resources.get(&trigger.resource) {
                 self.need(program.resources[*other].node);

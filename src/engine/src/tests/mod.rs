@@ -1,0 +1,7 @@
+//! What only a test inside the engine can see. The rest is tested through the `loam` command.
+
+mod evaluation;
+mod graphs;
+mod journal;
+mod provider;
+mod rig;
