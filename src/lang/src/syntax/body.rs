@@ -11,6 +11,13 @@ impl Parser<'_> {
     pub(super) fn file(mut self, diagnostics: &mut Diagnostics) -> Body {
         let mut faults = Diagnostics::new();
         let mut body = Body::empty(self.span(0..self.text.len()));
+        // One comment would swallow such a file, which would then seem to declare nothing.
+        if let Some(at) = self.text.trim_end().find('\r').filter(|_| !self.text.contains('\n')) {
+            let detail = "Its lines end in a carriage return alone. Save it with LF or CRLF.";
+            let fault = Diagnostic::error("Unsupported line ends", detail);
+            diagnostics.push(fault.at(&self.span(at..at + 1)));
+            return body;
+        }
         self.body_items(&mut body, &mut faults);
         while self.at(Kind::CloseBrace) {
             // After a fault, a brace is more likely left over from it than a fault of its own.

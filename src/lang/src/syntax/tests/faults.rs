@@ -91,3 +91,9 @@ Expected \",\" or \"]\", but found a number.
 ";
     assert_eq!(Report::from(&faults[0]).render(false), expected);
 }
+
+#[test]
+fn a_file_with_carriage_returns_alone_is_not_taken_for_one_comment() {
+    check_faults("# about\ra = 1\r", &["1: Unsupported line ends"]);
+    check_faults("# about\r", &[]);
+}
