@@ -29,8 +29,11 @@ impl Planner {
                 changes.iter_mut().for_each(|change| change.moved_from = None);
             }
         }
-        let is_shown =
-            |it: &ResourceChange| it.action != Action::NoOp || mode == PlanMode::RefreshOnly;
+        let is_shown = |it: &ResourceChange| match mode {
+            PlanMode::Normal => it.action != Action::NoOp,
+            PlanMode::RefreshOnly => true,
+            PlanMode::Destroy => false,
+        };
         let drift: Vec<_> = ledger.drift.into_values().filter(is_shown).collect();
         let graph = match mode {
             PlanMode::RefreshOnly => ExecutionGraph::default(),
