@@ -153,3 +153,9 @@ fn compact_warnings_take_a_line_each() {
     assert!(warning("plan") > 1);
     assert_eq!(warning("plan -compact-warnings"), 1);
 }
+
+#[test]
+fn a_missing_cli_configuration_is_only_a_warning() {
+    let module = Module::new(SIMPLE).env("TF_CLI_CONFIG_FILE", "absent.tfrc");
+    module.loam("plan").succeeds().prints("Warning: ").prints("absent.tfrc");
+}

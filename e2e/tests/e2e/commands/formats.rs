@@ -147,6 +147,8 @@ fn plans_of_every_mode_are_shown_as_opentofu_shows_them() {
     let module = changed();
     check_plan(&module, CHANGES);
     check_plan(&module, "-refresh-only");
+    module.tofu("apply -auto-approve").succeeds();
+    module.write("f.txt", "drift");
     check_plan(&module, "-destroy");
 }
 

@@ -1,8 +1,9 @@
 //! The providers of a directory, and the rest of what the engine is given for a run.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use loam_engine::{Configuration, Context};
@@ -94,14 +95,7 @@ fn context(directory: &Directory) -> Context {
 }
 
 pub fn installer(directory: &Directory) -> Outcome<LocalDirectory> {
-    // The path to the settings is relative to where it was typed, whatever `-chdir` says.
-    let mut environment = directory.environment.clone();
-    for (name, value) in &mut environment {
-        if name == "TF_CLI_CONFIG_FILE" && !value.is_empty() {
-            *value = directory.original.join(&value).into();
-        }
-    }
-    let settings = CliConfig::load(&environment, &directory.root).map_err(|it| faults(vec![it]))?;
+    let settings = settings(directory)?;
     if !settings.dev_overrides.is_empty() {
         let overrides = settings.dev_overrides.iter();
         let list: String =
@@ -115,6 +109,22 @@ pub fn installer(directory: &Directory) -> Outcome<LocalDirectory> {
         data_dir: directory.data.clone(),
         reattached: reattached()?.into_keys().collect(),
     })
+}
+
+fn settings(directory: &Directory) -> Outcome<CliConfig> {
+    let mut environment = directory.environment.clone();
+    let is_named =
+        |(name, path): &&mut (_, OsString)| name == "TF_CLI_CONFIG_FILE" && !path.is_empty();
+    if let Some((_, path)) = environment.iter_mut().find(is_named) {
+        // It is relative to where the command was typed, whatever `-chdir` says.
+        *path = directory.original.join(&path).into();
+        if !Path::new(path).exists() {
+            let detail = format!("TF_CLI_CONFIG_FILE names {}.", path.display());
+            directory.ui.warn("The CLI configuration file does not exist", detail);
+            *path = "/dev/null".into();
+        }
+    }
+    CliConfig::load(&environment, &directory.root).map_err(|fault| faults(vec![fault]))
 }
 
 /// Shared by all directories, so that a package is hashed and asked for its schema once.
