@@ -135,10 +135,22 @@ fn instances_of_a_removed_block_are_destroyed() {
 
 #[test]
 fn the_graph_tells_an_expansion_from_its_instances() {
-    let module = Module::new(r#"resource "terraform_data" "a" { count = 2 }"#);
-    module.plan("");
-    let graph = module.loam("graph -plan=tfplan").succeeds();
-    graph.prints("terraform_data.a (expand)").prints("terraform_data.a[0]");
+    let module = Module::new(
+        r#"
+        variable "size" {}
+        variable "body" {}
+        resource "terraform_data" "a" {
+          count = var.size
+          input = var.body
+        }
+        "#,
+    );
+    let graph = module.loam("graph").succeeds();
+    graph
+        .prints(r#""terraform_data.a (expand)" -> "var.size""#)
+        .prints(r#""terraform_data.a" -> "terraform_data.a (expand)""#)
+        .prints(r#""terraform_data.a" -> "var.body""#)
+        .omits(r#""terraform_data.a (expand)" -> "var.body""#);
 }
 
 /// A call of the module in the directory `name`.
