@@ -81,14 +81,17 @@ impl Planner {
     }
 
     fn schemas<'a>(
-        &self,
+        &'a self,
         changes: impl Iterator<Item = &'a ResourceChange>,
         state: &'a State,
     ) -> Schemas {
         let stored = state.objects.iter().map(|(address, object)| (address, &object.provider));
+        let objects = changes.map(|it| (&it.address, &it.provider)).chain(stored);
+        let objects = objects.map(|(address, it)| (&it.config.source, &address.instance.resource));
+        let blocks = self.run.program.config.modules.iter().flat_map(|it| it.resources.values());
+        let declared = blocks.map(|block| (&block.provider.config.source, &block.resource));
         let mut schemas = Schemas::default();
-        for (address, provider) in changes.map(|it| (&it.address, &it.provider)).chain(stored) {
-            let (source, resource) = (&provider.config.source, &address.instance.resource);
+        for (source, resource) in objects.chain(declared) {
             if schemas.get(source, resource.mode, &resource.type_name).is_none()
                 && let Some(package) = self.run.plugins.get(source)
                 && let Ok(Some(schema)) =

@@ -42,8 +42,8 @@ pub struct Plan {
     /// The ephemeral variables that were given, and so must be given again.
     pub ephemeral_variables: BTreeSet<Str>,
     pub configuration: ConfigurationSnapshot,
-    /// The schemas of the types in `changes`, `drift` and `prior_state`, so that a plan can be
-    /// shown without its providers.
+    /// The schemas of the types that are declared or stored, so that a plan can be shown without
+    /// its providers.
     pub schemas: Schemas,
     /// The engine leaves this empty; its caller, who chose the packages, fills it.
     pub providers: BTreeMap<ProviderSource, PinnedProvider>,
