@@ -83,6 +83,19 @@ impl LocalModules {
         }
         Ok(ModuleFiles { dir: dir.to_owned(), files })
     }
+
+    /// The real directory, if `dir` passes through a symbolic link: `../` must start from there.
+    fn behind_links(&self, dir: &str) -> Option<String> {
+        let real = self.root_dir.join(dir).canonicalize().ok()?;
+        let root = self.root_dir.canonicalize().ok()?;
+        if real == Path::new(&tidy(root.join(dir).to_str()?)) {
+            return None;
+        }
+        root.ancestors().enumerate().find_map(|(levels, ancestor)| {
+            let below = real.strip_prefix(ancestor).ok()?.to_str()?;
+            Some(tidy(&format!("{}{below}", "../".repeat(levels))))
+        })
+    }
 }
 
 #[async_trait]
@@ -99,7 +112,7 @@ impl ModuleLoader for LocalModules {
                 kind_of_source(request.source)
             ));
         };
-        self.read(&dir)
+        self.read(&self.behind_links(&dir).unwrap_or(dir))
     }
 }
 

@@ -99,3 +99,15 @@ fn calls_that_multiply_are_stopped() {
     let text = format!("{top}-- a/main.tf --\n{middle}-- b/main.tf --\n{bottom}-- c/main.tf --");
     check(&text, &["b/main.tf…Too many modules"]);
 }
+
+#[tokio::test]
+async fn a_symbolic_link_leads_to_the_real_directory() {
+    let dir = tempfile::tempdir().unwrap();
+    let root_dir = dir.path().join("root");
+    fs::create_dir_all(dir.path().join("shared/lib")).unwrap();
+    fs::create_dir(&root_dir).unwrap();
+    std::os::unix::fs::symlink("../shared/lib", root_dir.join("link")).unwrap();
+    let path = &ModulePath::default();
+    let request = ModuleRequest { path, source: "./link", version: None, caller_dir: "." };
+    assert_eq!(LocalModules { root_dir }.module(request).await.unwrap().dir, "../shared/lib");
+}
