@@ -20,12 +20,14 @@ fn a_newer_provider_upgrades_stored_objects() {
 }
 
 #[test]
-fn an_object_from_a_newer_provider_is_refused() {
-    let module = item("");
-    module.apply();
-    edit_object(&module, |object| object["schema_version"] = json!(7));
-    let calls = module.record(|it| it.loam("plan").fails().prints("newer provider version"));
-    assert_eq!(calls.count("Upgrade"), 0);
+fn an_object_or_identity_from_a_newer_provider_is_refused() {
+    for version in ["schema_version", "identity_schema_version"] {
+        let module = item("");
+        module.apply();
+        edit_object(&module, |object| object[version] = json!(7));
+        let calls = module.record(|it| it.loam("plan").fails().prints("newer provider version"));
+        assert_eq!(calls.count("Read"), 0);
+    }
 }
 
 #[test]
@@ -142,7 +144,7 @@ fn a_provider_function_gives_its_result_or_blames_an_argument() {
     module.apply();
     assert_eq!(module.output("joined"), "a-2-true");
     module.edit("main.tf", "true", r#""""#);
-    module.loam("plan").fails().prints("nothing may be empty").prints("parts");
+    module.loam("plan").fails().prints("nothing may be empty").prints("Argument 4");
 }
 
 fn upgrade_provider(module: &Recorder) {
