@@ -8,11 +8,12 @@ use super::change::{self, is_shown, resource_change};
 use super::compare;
 use super::layout::{self, Form};
 use super::style::{Style, Tint, name};
+use super::tree::Edit;
 use crate::plan::{Action, OutputChange, Plan, PlanMode, ResourceChange, Summary};
 
 const LEGEND: [(Action, &str); 7] = [
     (Action::Create, "create"),
-    (Action::Update, "update in-place"),
+    (Action::Update, "update in-place (current -> planned)"),
     (Action::Delete, "destroy"),
     (Action::DeleteThenCreate, "destroy and then create replacement"),
     (Action::CreateThenDelete, "create replacement and then destroy"),
@@ -66,12 +67,19 @@ pub fn output_changes(outputs: &BTreeMap<Str, OutputChange>, colour: bool) -> Op
     let width = outputs.keys().map(|key| name(key).chars().count()).max()?;
     let line = |(key, output): (&Str, &OutputChange)| {
         let tree = compare::values(&output.before, &output.after, &Type::Dynamic);
-        let symbol = style.symbol(change::symbol(output.action));
+        // An update to null reads as a removal, and one of type alone still has its symbol.
+        let edit = if tree.edit == Edit::Keep { Edit::Change } else { tree.edit };
+        let symbol = style.symbol(edit.symbol());
         let label = layout::assignment(&name(key), width);
         format!("{symbol} {label}{}\n", layout::write(&tree, Form::Concise, style))
     };
-    let lines: String = outputs.iter().filter(|it| it.1.action != Action::NoOp).map(line).collect();
+    let lines: String = outputs.iter().filter(|(_, it)| is_visible(it)).map(line).collect();
     (!lines.is_empty()).then(|| format!("Changes to Outputs:\n{lines}"))
+}
+
+/// State holds no null output, so one that stays null is no change to speak of.
+fn is_visible(output: &OutputChange) -> bool {
+    output.action != Action::NoOp && !(output.before.is_null() && output.after.is_null())
 }
 
 /// Providers tidy values at nearly every refresh, so an ordinary plan shows drift only where it
