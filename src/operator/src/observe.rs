@@ -40,6 +40,7 @@ pub struct StateView {
     pub resource_version: Option<String>,
     pub version: StateVersion,
     pub notes: Notes,
+    pub is_blank: bool,
     pub resources: usize,
     pub outputs: BTreeMap<Str, StoredOutput>,
 }
@@ -49,6 +50,7 @@ impl From<Head> for StateView {
         let addresses = head.state.objects.keys();
         Self {
             resource_version: head.resource_version(),
+            is_blank: head.is_blank(),
             resources: addresses.filter(|it| it.instance.resource.mode == Mode::Managed).count(),
             outputs: head.state.outputs.clone(),
             version: head.version,

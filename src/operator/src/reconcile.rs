@@ -63,7 +63,8 @@ async fn pass(context: &Arc<Context>, stack: Arc<Stack>) -> Result<Option<Timest
     let state = check_state(&seen).unwrap_or_default();
     // A first apply that fails leaves no outputs, and an empty Secret would only mislead.
     let is_ready = standing.phase == StackPhase::Ready;
-    if idle && (is_ready || state.is_some_and(|state| !state.outputs.is_empty())) {
+    let lasts = standing.phase != StackPhase::Deleting;
+    if idle && lasts && (is_ready || state.is_some_and(|state| !state.outputs.is_empty())) {
         let values = state.map(|state| state.outputs.clone()).unwrap_or_default();
         match outputs::publish(&context.client, &stack, &values, &mut record).await? {
             Err(fault) if is_ready => standing = Standing::failed(&fault),
@@ -104,7 +105,8 @@ async fn pass(context: &Arc<Context>, stack: Arc<Stack>) -> Result<Option<Timest
 
 /// Notes the state's lineage on the Stack. False if the Stack has changed, and so comes again.
 async fn note_lineage(context: &Context, seen: &mut Observation) -> Result<bool> {
-    let (None, Ok(Some(state))) = (seen.annotation(LINEAGE), check_state(seen)) else {
+    let state = check_state(seen).unwrap_or_default().filter(|state| !state.is_blank);
+    let (None, Some(state)) = (seen.annotation(LINEAGE), state) else {
         return Ok(true);
     };
     let patch = Patch::Merge(json!({"metadata": {

@@ -32,8 +32,8 @@ pub struct Record {
     pub approve: Option<String>,
     /// Plans that failed in a row.
     pub failed_plans: u32,
-    /// The runs that failed to apply these inputs.
-    pub failed_applies: Vec<String>,
+    /// Why each apply of these inputs failed, latest first.
+    pub failed_applies: Vec<Fault>,
     pub cancelled: bool,
     /// Why the next apply needs a person, in every mode.
     pub needs_person: Option<String>,
@@ -176,9 +176,10 @@ impl Record {
         self.stage = Stage::Failed { fault, retry_at, options };
     }
 
-    pub fn fail_apply(&mut self, run: &str, fault: Fault, now: Timestamp) -> Option<ClosedPlan> {
+    pub fn fail_apply(&mut self, fault: Fault, now: Timestamp) -> Option<ClosedPlan> {
         self.in_sync = false;
-        self.failed_applies.push(run.to_owned());
+        self.failed_applies.truncate(MAX_FAILED_APPLIES - 1);
+        self.failed_applies.insert(0, fault.clone());
         let failures = self.failed_applies.len();
         let retry_at = (failures < MAX_FAILED_APPLIES).then(|| now + backoff(failures as u32));
         self.close(Fate::Failed, Stage::Failed { fault, retry_at, options: Default::default() })

@@ -13,7 +13,7 @@ use crate::controller::Controller;
 use crate::task;
 
 /// How long a runner that lost its controller may take to stop. Nothing it does can be saved.
-const ORPHAN_GRACE: Duration = Duration::from_secs(3);
+const ORPHAN_GRACE: Duration = Duration::from_secs(10);
 
 /// Does the one task that the controller on standard input hands out.
 pub async fn run() -> Result<(), String> {

@@ -81,7 +81,7 @@ impl Run<'_> {
         let state = self.state(&task.state)?;
         let root_dir = self.unpack(&given, directory)?;
 
-        let inputs = variables::collect(&given, &root_dir, |_| true, &mut self.diagnostics);
+        let inputs = variables::collect(&given, &root_dir, &mut self.diagnostics);
         let provider_settings = variables::provider_settings(&given, &mut self.diagnostics);
         let local = LocalModules { root_dir: root_dir.clone() };
         let loader = SourceModules { local, path: given.path.clone().into() };
@@ -116,8 +116,7 @@ impl Run<'_> {
         given.files.retain(|name, _| !plan.files.contains_key(name));
         let root_dir = self.unpack(&given, directory)?;
 
-        let ephemeral = |name: &str| plan.ephemeral_variables.contains(name);
-        let inputs = variables::collect(&given, &root_dir, ephemeral, &mut self.diagnostics);
+        let inputs = variables::collect(&given, &root_dir, &mut self.diagnostics);
         let loaded = Configuration::for_apply(&plan, &inputs, &root_dir).await;
         let (config, values) = self.take(loaded)?;
 

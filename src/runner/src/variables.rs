@@ -10,13 +10,8 @@ use loam_lang::{Diagnostic, Diagnostics, Marks, Str, Value};
 
 use crate::api::{self, variable};
 
-/// The files, then each variable that is `wanted`, in rising order of precedence.
-pub fn collect(
-    given: &api::Inputs,
-    root_dir: &Path,
-    wanted: impl Fn(&str) -> bool,
-    diagnostics: &mut Diagnostics,
-) -> Inputs {
+/// The files, then the variables, in rising order of precedence.
+pub fn collect(given: &api::Inputs, root_dir: &Path, diagnostics: &mut Diagnostics) -> Inputs {
     let mut inputs = Inputs::default();
     diagnostics.extend(inputs.add_default_files(root_dir));
     for name in &given.var_files {
@@ -28,7 +23,7 @@ pub fn collect(
             )),
         }
     }
-    for variable in given.variables.iter().filter(|variable| wanted(&variable.name)) {
+    for variable in &given.variables {
         let api::Variable { name, value, sensitive, origin, bulk } = variable;
         let origin = if *bulk { Origin::Bulk } else { Origin::Explicit }(origin.clone());
         match value {

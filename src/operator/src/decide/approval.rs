@@ -67,14 +67,14 @@ impl Decider<'_> {
         if let Some(why) = hold {
             standing.remark(&format!("It needs a person because {why}."));
         }
-        if let Some(run) = self.record.failed_applies.last() {
-            standing.remark(&format!("The last apply failed; see StackRun {run}."));
-        }
         standing.remark(&format!(
-            "To apply it: kubectl annotate --overwrite -n {} stack/{} {APPROVE}={id}",
+            "To apply it, run `kubectl annotate --overwrite -n {} stack/{} {APPROVE}={id}`.",
             stack.namespace().unwrap_or_default(),
             stack.name_any(),
         ));
+        if let Some(fault) = self.record.failed_applies.first() {
+            standing.remark(&format!("The last apply failed:\n\n{}", fault.message));
+        }
         (Action::Rest, standing)
     }
 
@@ -87,7 +87,7 @@ impl Decider<'_> {
         } else if self.record.cancelled {
             Some("a run was cancelled".into())
         } else if failures >= MAX_FAILED_APPLIES {
-            Some(format!("{failures} applies of these inputs failed"))
+            Some(format!("{failures} or more applies of these inputs failed"))
         } else {
             (careful && plan.is_destructive()).then(|| "it deletes, replaces or forgets".into())
         }

@@ -213,7 +213,7 @@ impl Decider<'_> {
         let run = plan.shown.run.clone();
         let message = format!("Run {run} was cut off during its apply. What it finished is saved.");
         let closed =
-            self.record.fail_apply(&run, Fault::new(Reason::Interrupted, message), self.seen.now);
+            self.record.fail_apply(Fault::new(Reason::Interrupted, message), self.seen.now);
         self.notices.extend(closed.map(Notice::Closed));
         self.record.needs_person = Some(format!("run {run} was cut off"));
         if let Some(basis) = &mut self.record.basis {

@@ -113,6 +113,7 @@ impl World {
             resource_version: None,
             version: StateVersion { lineage: "ours".into(), serial, digest: serial.to_string() },
             notes,
+            is_blank: false,
             resources: 1,
             outputs: Default::default(),
         })));
@@ -257,7 +258,7 @@ fn three_failed_applies_end_automatic_ones() {
     for failures in 1..=3 {
         world.planned("p", PlanSummary::default()).check("apply p", Reason::Applying);
         let now = world.seen.now;
-        world.record().fail_apply("db-1", Fault::new(Reason::ApplyFailed, ""), now);
+        world.record().fail_apply(Fault::new(Reason::ApplyFailed, ""), now);
         match failures {
             3 => world.after(1_000_000).check("rest", Reason::ApplyFailed),
             _ => world.after(60).check("plan Retry", Reason::Planning),

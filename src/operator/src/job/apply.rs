@@ -160,7 +160,7 @@ impl Worker {
                 record.in_sync = false;
                 record.cancel(&run.name)
             }
-            Some(fault) => record.fail_apply(&run.name, fault.clone(), now),
+            Some(fault) => record.fail_apply(fault.clone(), now),
             None => {
                 record.in_sync |= !is_partial(&stored.options);
                 record.failed_applies.clear();

@@ -88,7 +88,7 @@ impl Worker {
     async fn run_planner(&self, attempt: &mut Attempt, head: Option<&Head>) -> Result<Ending> {
         let options =
             plan_options(&attempt.order.options).map_err(|it| StoreError::Damaged(it.message))?;
-        let has_state = head.is_some_and(|head| head.state.serial > 0 || !head.state.is_empty());
+        let has_state = head.is_some_and(|head| !head.is_blank());
         let accepts_backend = has_state || self.stack.spec.state.ignore_backend;
         let task = api::Plan {
             inputs: Some(self.inputs.task.clone()),

@@ -106,6 +106,11 @@ impl Head {
         self.secret.resource_version()
     }
 
+    /// Whether it is only the placeholder that `tofu init` stores, whose lineage means nothing.
+    pub fn is_blank(&self) -> bool {
+        self.state.is_empty() && self.notes.owner.is_none()
+    }
+
     pub async fn file(&self) -> Result<Vec<u8>> {
         let packed = self.packed.clone();
         blocking(move || gunzip(&packed)).await

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::PostParams;
@@ -22,12 +23,19 @@ pub struct Journal {
     store: Store,
     group: String,
     batches: Mutex<Vec<Vec<JournalEntry>>>,
+    /// How many of them `append` has stored.
+    durable: AtomicUsize,
 }
 
 impl Journal {
     pub(super) fn new(store: &Store, name: &StateName, epoch: i64) -> Self {
         let group = format!("{}-{epoch}", name.id());
-        Self { store: store.clone(), group, batches: Mutex::default() }
+        Self {
+            store: store.clone(),
+            group,
+            batches: Mutex::default(),
+            durable: AtomicUsize::new(0),
+        }
     }
 
     /// Returns once the batch is durable. It is folded into the head even if that never happens.
@@ -40,13 +48,18 @@ impl Journal {
             batches.push(entries);
             batches.len() - 1
         };
+        // A successor stops reading at a gap or a seal, so nothing after one is durable.
+        if self.durable.load(Ordering::SeqCst) != sequence {
+            return Err(damaged("an earlier part of the journal was not saved"));
+        }
         let value = self.store.persist(|| self.store.pack(&self.group, &bytes)).await?;
         let segment = secret(&self.segment(sequence), "journal", &self.group, &value);
         // An attempt whose reply was lost leaves our own segment in the way.
-        match self.store.persist(|| self.create_or_get(&segment)).await?.data == segment.data {
-            true => Ok(()),
-            false => Err(StoreError::Fenced),
+        if self.store.persist(|| self.create_or_get(&segment)).await?.data != segment.data {
+            return Err(StoreError::Fenced);
         }
+        self.durable.store(sequence + 1, Ordering::SeqCst);
+        Ok(())
     }
 
     /// Reads what another process wrote, and stops it from writing more.
