@@ -2,6 +2,7 @@
 
 mod behaviours;
 mod chart;
+mod cluster;
 mod commands;
 mod examples;
 mod plugins;

@@ -1,0 +1,232 @@
+//! Controllers that are stopped, killed or paused. Each test has its own, for its namespace alone.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::LazyLock;
+
+use loam_e2e::{Cluster, Controller, Process, STATE_NAMESPACE, Scratch, testbed};
+use serde_json::{Value, json};
+
+use super::support::*;
+
+/// With the chart's service account's kubeconfig, and no controller for all namespaces.
+static CLUSTER: LazyLock<(Cluster, PathBuf)> = LazyLock::new(|| {
+    let cluster = Cluster::start();
+    let kubeconfig = cluster.kubeconfig_of(STATE_NAMESPACE, "loam-controller");
+    (cluster, kubeconfig)
+});
+
+/// The machine on which a namespace's controllers run.
+struct Host {
+    team: Team,
+    disk: Scratch,
+}
+
+impl Host {
+    fn new(namespace: &str) -> Self {
+        let host = Self { team: Team(CLUSTER.0.namespace(namespace)), disk: Scratch::create() };
+        fs::copy(testbed::prefix().join("cli.tfrc"), host.disk.path().join("cli.tfrc")).unwrap();
+        host
+    }
+
+    fn start(&self) -> Controller {
+        self.start_with("--cache-dir=cache")
+    }
+
+    fn start_with(&self, flags: &str) -> Controller {
+        let (cluster, kubeconfig) = &*CLUSTER;
+        let log = cluster.directory().join("controller.log");
+        let log = fs::File::options().create(true).append(true).open(log).unwrap();
+        let mut command = cluster.command(&testbed::loam());
+        command
+            .env("KUBECONFIG", kubeconfig)
+            .env("TF_CLI_CONFIG_FILE", self.disk.path().join("cli.tfrc"))
+            .args([
+                "controller",
+                "--namespace",
+                STATE_NAMESPACE,
+                "--watch-namespace",
+                &self.team.name,
+            ])
+            .args(flags.split(' '))
+            .current_dir(self.disk.path())
+            .stdin(Stdio::null())
+            .stderr(log);
+        Controller { process: Process::spawn(&mut command) }
+    }
+
+    fn runs(&self) -> PathBuf {
+        self.disk.path().join("cache/runs")
+    }
+
+    /// The addresses that tofu finds in the state, which must be unlocked.
+    #[track_caller]
+    fn addresses(&self) -> String {
+        assert_eq!(self.team.stored(&self.team.lease())["spec"]["holderIdentity"], Value::Null);
+        let listed = self.team.tofu_module("").tofu("state list").succeeds();
+        listed.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[test]
+fn a_waiting_plan_applies_after_a_restart_with_an_empty_cache() {
+    let host = Host::new("restart");
+    let (team, controller) = (&host.team, host.start());
+    let main = r#"
+        data "archive_file" "code" {
+          type                    = "zip"
+          output_path             = "${path.module}/build/code.zip"
+          source_content          = "print(1)"
+          source_content_filename = "main.py"
+        }
+        resource "terraform_data" "upload" {
+          input = data.archive_file.code.output_sha256
+          provisioner "local-exec" { command = "sha256sum build/code.zip | grep ${self.input}" }
+        }
+    "#;
+    team.deploy(main, json!({}));
+    let plan = team.plan();
+    assert!(controller.stop().success());
+    fs::remove_dir_all(host.disk.path().join("cache")).unwrap();
+    // As after a restore from a backup.
+    let no_status = r#"[{"op": "remove", "path": "/status"}]"#;
+    team.kubectl(["patch", "stack/app", "--subresource=status", "--type=json", "-p", no_status])
+        .succeeds();
+
+    let controller = host.start();
+    assert_eq!(team.plan(), plan);
+    assert_eq!(team.converge()["lastApplied"]["planId"], plan["id"]);
+
+    assert!(controller.stop().success());
+    let before = team.get("stack/app");
+    let _controller = host.start();
+    team.apply(stack("later", json!({"source": {"inline": {"main.tf": ""}}})));
+    team.wait_for_phase("later", "Ready");
+    assert_eq!(team.get("stack/app"), before);
+}
+
+#[test]
+fn sigterm_stops_an_apply_and_saves_it() {
+    let (host, gate) = (Host::new("sigterm"), Gate::new());
+    let (team, controller) = (&host.team, host.start());
+    team.deploy(&gate.module(), auto());
+    gate.wait_until_reached();
+    assert!(controller.stop().success());
+    assert_eq!(format!("{:?}", programs_in(&host.runs())), "[]");
+    assert_eq!(host.addresses(), "null_resource.gated random_id.before");
+    assert_eq!(team.get("stackrun/app-1")["status"]["phase"], "Failed");
+
+    gate.open();
+    let _controller = host.start();
+    assert_eq!(team.reaches("Ready")["state"]["resources"], 3);
+    let summary = team.get("stackrun/app-2")["status"]["message"].take();
+    assert_eq!(summary, "1 to create, 1 to replace");
+}
+
+#[test]
+fn a_successor_folds_the_journal_of_a_killed_controller() {
+    let (host, gate) = (Host::new("killed"), Gate::new());
+    let (team, controller) = (&host.team, host.start());
+    let slow = r#"resource "time_sleep" "slow" { create_duration = "10m" }"#;
+    team.deploy(&(gate.module() + slow), json!({}));
+    let plan = team.plan();
+    team.send_approval(&plan);
+    let running = json!(["null_resource.gated", "time_sleep.slow"]);
+    gate.wait_until_reached();
+    team.wait_for("stackrun/app-1", "both", |run| run["status"]["progress"]["running"] == running);
+    drop(controller);
+    wait_until_nothing_runs_in(&host.runs());
+    assert_ne!(team.stored(&team.lease())["spec"]["holderIdentity"], Value::Null);
+
+    team.deploy(&gate.module(), auto());
+    let _controller = host.start();
+    let status = team.says("AwaitingApproval", &format!("Plan {} is spent", text(&plan["id"])));
+    assert_holds(message(&status), &["It needs a person"]);
+    assert_eq!(host.addresses(), "null_resource.gated random_id.before");
+    assert!(items(&status["inDoubt"]).contains(&json!("time_sleep.slow")), "{status}");
+    assert_eq!(team.run_of(&plan)["phase"], "Failed");
+    assert_eq!(changes(&status["plan"]), "replace null_resource.gated, create null_resource.after");
+
+    gate.open();
+    let status = team.converge();
+    assert_eq!((&status["state"]["resources"], &status["inDoubt"]), (&json!(3), &Value::Null));
+}
+
+#[test]
+fn a_paused_controller_cannot_write_over_its_successor() {
+    let (host, gate) = (Host::new("paused"), Gate::new());
+    let (team, mut paused) = (&host.team, host.start());
+    team.deploy(&gate.module(), auto());
+    gate.wait_until_reached();
+    paused.process.signal("STOP");
+
+    let successor = host.start_with("--cache-dir=elsewhere");
+    team.says("AwaitingApproval", "It needs a person");
+    assert!(successor.stop().success());
+    let state = team.stored(&team.state_secret());
+
+    gate.open();
+    paused.process.signal("CONT");
+    wait_until_nothing_runs_in(&host.runs());
+    assert!(paused.stop().success());
+    assert_eq!(team.stored(&team.state_secret()), state);
+    assert_holds(&team.cluster.controller_log(), &["another controller has taken over"]);
+}
+
+#[test]
+fn a_stack_keeps_its_provider_versions_until_it_is_upgraded() {
+    let host = Host::new("versions");
+    let mirror = host.disk.path().join("mirror");
+    let settings =
+        format!("provider_installation {{\n filesystem_mirror {{ path = {mirror:?} }}\n}}");
+    fs::write(host.disk.path().join("cli.tfrc"), settings).unwrap();
+    fs::create_dir(&mirror).unwrap();
+    let null = "registry.opentofu.org/hashicorp/null";
+    let publish = |version: &str| {
+        let only = |folder: PathBuf| fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
+        let package = only(only(testbed::mirror().join(null)));
+        let folder = mirror.join(null).join(version);
+        fs::create_dir_all(&folder).unwrap();
+        symlink(&package, folder.join(package.file_name().unwrap())).unwrap();
+    };
+    let (team, _controller) = (&host.team, host.start());
+    let chosen = || team.stored(&team.state_secret())["metadata"]["annotations"].to_string();
+
+    team.deploy("resource \"null_resource\" \"a\" {}", auto());
+    team.says("ProviderUnavailable", "hashicorp/null");
+    publish("1.0.0");
+    team.reaches("Ready");
+    publish("2.0.0");
+    team.edit("resource \"null_resource\" \"b\" {}");
+    team.reaches("Ready");
+    assert_holds(&chosen(), &["1.0.0"]);
+
+    let upgrade =
+        json!({"loam.dev/replan": "1", "loam.dev/replan-options": r#"{"upgrade": true}"#});
+    team.patch("stack/app", json!({"metadata": {"annotations": upgrade}}));
+    team.has_event("NoChanges");
+    assert_holds(&chosen(), &["2.0.0"]);
+}
+
+#[test]
+fn runs_past_the_limit_queue_and_show_in_the_metrics() {
+    let (host, gate) = (Host::new("queue"), Gate::new());
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let flags = format!("--cache-dir=cache --max-runs=1 --metrics-addr={address}");
+    let (team, _controller) = (&host.team, host.start_with(&flags));
+    team.deploy(&gate.module(), auto());
+    gate.wait_until_reached();
+    team.apply(stack("next", json!({"source": {"inline": {"main.tf": ""}}})));
+    team.wait_for_phase("next", "Pending");
+
+    let (mut socket, mut reply) = (TcpStream::connect(address).unwrap(), String::new());
+    socket.write_all(b"GET /metrics HTTP/1.1\r\nHost: loam\r\n\r\n").unwrap();
+    socket.read_to_string(&mut reply).unwrap();
+    assert_holds(&reply, &[r#"loam_stacks{phase="Applying"} 1"#, r#"loam_runs{state="queued"} 1"#]);
+    gate.open();
+    team.wait_for_phase("next", "Ready");
+}
