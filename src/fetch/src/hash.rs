@@ -74,7 +74,7 @@ fn has_settled(file: &Metadata) -> bool {
     UNIX_EPOCH.elapsed().is_ok_and(|now| now > changed + SETTLING_TIME)
 }
 
-fn sha256(file: &File) -> io::Result<String> {
+pub fn sha256(file: &File) -> io::Result<String> {
     let mut hasher = Sha256::new();
     io::copy(&mut BufReader::with_capacity(256 * 1024, file), &mut hasher)?;
     Ok(hex::encode(hasher.finalize()))

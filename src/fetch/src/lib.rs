@@ -1,37 +1,58 @@
-//! Provider installation, lock files and caches.
+//! Module sources, provider installation, lock files and caches.
 //!
-//! Everything here blocks on files: async callers use a blocking thread.
+//! Everything here blocks, on files or the network: async callers use a blocking thread. Nothing
+//! reads the environment of the process; callers pass in the one that they mean.
 
-mod archive;
+pub mod archive;
+pub mod cache;
 mod cli_config;
+mod error;
 mod hash;
+mod hosts;
+pub mod http;
 mod local;
 mod lock_file;
 mod mirror;
 mod resolver;
+mod secret;
 #[cfg(test)]
 mod tests;
 
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 pub use self::cli_config::CliConfig;
+pub use self::error::FetchError;
+pub use self::hosts::{Hosts, Registries, host_of};
 pub use self::local::{Installation, LocalDirectory, LockMode};
 pub use self::lock_file::LockFile;
 pub use self::resolver::{Package, Resolver};
+pub use self::secret::Secret;
 
-/// A fault in the shape of a diagnostic.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{summary}: {detail}")]
-pub struct FetchError {
-    pub summary: String,
-    pub detail: String,
+pub type Environment = [(OsString, OsString)];
+
+/// An empty variable counts as unset.
+fn variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a OsStr> {
+    let (_, value) = environment.iter().rfind(|(key, _)| key == name)?;
+    (!value.is_empty()).then_some(value)
 }
 
-impl FetchError {
-    fn new(summary: &str, detail: String) -> Self {
-        Self { summary: summary.into(), detail }
+fn number(environment: &Environment, name: &str) -> Result<Option<u32>, FetchError> {
+    let parse = |value: &OsStr| {
+        let detail = || format!("{name} must be a whole number, and is {value:?}.");
+        let number = value.to_string_lossy().trim().parse();
+        number.map_err(|_| FetchError::new("Invalid setting", detail()))
+    };
+    variable(environment, name).map(parse).transpose()
+}
+
+fn size_in_words(bytes: u64) -> String {
+    match bytes.trailing_zeros() {
+        30.. => format!("{} GiB", bytes >> 30),
+        20.. => format!("{} MiB", bytes >> 20),
+        _ => format!("{bytes} bytes"),
     }
 }
 

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use loam_model::address::ProviderSource;
 use loam_model::requirements::{PinnedProvider, Version, VersionConstraints};
 
+use crate::archive::{Format, Limits};
+use crate::cache::{Cache, Scope};
 use crate::cli_config::Location;
 use crate::hash::Hasher;
 use crate::lock_file::Lock;
@@ -28,7 +30,7 @@ pub struct Package {
 pub struct Resolver {
     config: CliConfig,
     hasher: Hasher,
-    unpacked_dir: PathBuf,
+    cache: Cache,
 }
 
 /// A package from a mirror, which therefore has a version and a hash.
@@ -45,10 +47,9 @@ impl From<Checked> for Package {
 }
 
 impl Resolver {
-    /// `cache_dir` holds the hashes of unchanged packages, and archives unpacked by `resolve`.
-    pub fn new(config: CliConfig, cache_dir: PathBuf) -> Self {
-        let hasher = Hasher { memo_dir: cache_dir.join("hashes") };
-        Self { config, hasher, unpacked_dir: cache_dir.join("packages") }
+    /// The hashes of unchanged packages are kept beside the cache's entries.
+    pub fn new(config: CliConfig, cache: Cache) -> Self {
+        Self { config, hasher: Hasher { memo_dir: cache.root.join("hashes") }, cache }
     }
 
     /// The version in `lock`, checked against its hashes, or else the newest allowed.
@@ -169,9 +170,11 @@ impl Resolver {
             Stored::Unpacked(dir) => Ok((dir.canonicalize()?, None)),
             Stored::Archive(path) => {
                 let digest = self.hasher.file(path)?;
-                let dir = self.unpacked_dir.join(&digest);
-                archive::unpack_once(path, &dir)?;
-                Ok((dir.canonicalize()?, Some(format!("zh:{digest}"))))
+                let entry = self.cache.get_or_fill(&Scope::public(), &digest, |staging| {
+                    archive::unpack(path, Format::Zip, &staging.tree, Limits::PROVIDER)
+                        .map_err(|error| FetchError::new("Invalid archive", error.to_string()))
+                });
+                Ok((entry.map_err(io::Error::other)?.dir, Some(format!("zh:{digest}"))))
             }
         }
     }

@@ -70,7 +70,10 @@ impl Site {
 
     fn directory(&self) -> LocalDirectory {
         LocalDirectory {
-            resolver: Resolver::new(self.config().unwrap(), self.path("cache")),
+            resolver: Resolver::new(
+                self.config().unwrap(),
+                crate::cache::Cache { root: self.path("cache"), max_bytes: u64::MAX },
+            ),
             root_dir: self.path(""),
             data_dir: self.path(".terraform"),
             reattached: Default::default(),

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use loam_engine::{Configuration, Context};
+use loam_fetch::cache::Cache;
 use loam_fetch::{CliConfig, FetchError, LocalDirectory, Resolver};
 use loam_lang::{Diagnostic, Diagnostics};
 use loam_model::address::ProviderSource;
@@ -103,8 +104,9 @@ pub fn installer(directory: &Directory) -> Outcome<LocalDirectory> {
         let detail = format!("No version or checksum is checked for these providers:{list}");
         directory.ui.warn("Development overrides replace some providers", detail);
     }
+    let cache = Cache::from_environment(cache_dir(directory), &directory.environment);
     Ok(LocalDirectory {
-        resolver: Resolver::new(settings, cache_dir(directory)),
+        resolver: Resolver::new(settings, cache.map_err(|it| faults(vec![it]))?),
         root_dir: directory.root.clone(),
         data_dir: directory.data.clone(),
         reattached: reattached()?.into_keys().collect(),

@@ -1,21 +1,24 @@
-//! The CLI configuration, as far as it says where providers come from.
+//! The CLI configuration, with the variables that go with it.
 
+mod hosts;
+mod installation;
 mod old_syntax;
-mod parse;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use loam_model::address::ProviderSource;
 
-use crate::{FetchError, read_text};
+use crate::http::{Http, HttpSettings};
+use crate::{Environment, FetchError, Hosts, Registries, read_text, variable};
 
-/// Where providers come from.
+/// Where providers come from, and how servers are reached.
 #[derive(Debug, Clone, Default)]
 pub struct CliConfig {
     /// Directories whose executables are used as they are, whatever version is required or locked.
     pub dev_overrides: BTreeMap<ProviderSource, PathBuf>,
+    pub hosts: Hosts,
+    pub http: HttpSettings,
     methods: Vec<Method>,
 }
 
@@ -41,29 +44,34 @@ struct Pattern([String; 3]);
 impl CliConfig {
     /// Reads the file that `TF_CLI_CONFIG_FILE` names, or else those in OpenTofu's default places.
     /// Relative paths start from `working_dir`.
-    pub fn load(
-        environment: &[(OsString, OsString)],
-        working_dir: &Path,
-    ) -> Result<Self, FetchError> {
+    pub fn load(environment: &Environment, working_dir: &Path) -> Result<Self, FetchError> {
         let places = Places { environment, working_dir };
-        let mut found: Option<(PathBuf, Self)> = None;
+        let mut config =
+            Self { http: HttpSettings::from_environment(environment)?, ..Self::default() };
+        let mut with_methods: Option<PathBuf> = None;
         for path in places.config_files() {
             let invalid = |cause| {
-                FetchError::new(
-                    "Invalid CLI configuration",
-                    format!("{}: {cause}.", path.display()),
-                )
+                let detail = format!("{}: {cause}.", path.display());
+                FetchError::new("Invalid CLI configuration", detail)
             };
             let text = read_text(&path).map_err(|error| invalid(error.to_string()))?;
             let text = text.ok_or_else(|| invalid("there is no such file".into()))?;
-            let Some(config) = parse::parse(&text, working_dir).map_err(invalid)? else { continue };
-            if let Some((first, _)) = found {
+            if config.add_file(&text, &places).map_err(invalid)?
+                && let Some(first) = with_methods.replace(path.clone())
+            {
                 let first = first.display();
                 return Err(invalid(format!("{first} has a provider_installation block already")));
             }
-            found = Some((path, config));
         }
-        Ok(found.map_or_else(|| Self::implied(&places), |(_, config)| config))
+        if with_methods.is_none() {
+            config.methods = implied_methods(&places);
+        }
+        config.hosts.add_tokens_from(environment);
+        Ok(config)
+    }
+
+    pub fn registries(&self) -> Registries {
+        Registries::new(Http::new(self.http.clone()), self.hosts.clone())
     }
 
     /// The places that may serve this provider, in order of preference.
@@ -77,13 +85,32 @@ impl CliConfig {
             .map(|method| &method.location)
     }
 
-    fn implied(places: &Places<'_>) -> Self {
-        let mirrors = places.implied_mirrors().filter(|dir| dir.is_dir());
-        let locations =
-            mirrors.map(Location::FilesystemMirror).chain([Location::Remote("direct".into())]);
-        let method = |location| Method { location, include: Vec::new(), exclude: Vec::new() };
-        Self { dev_overrides: BTreeMap::new(), methods: locations.map(method).collect() }
+    /// Returns whether the file says how to install providers.
+    fn add_file(&mut self, text: &str, places: &Places<'_>) -> Result<bool, String> {
+        let (settings, has_methods): (serde_json::Value, _) = if text.trim_start().starts_with('{')
+        {
+            (serde_json::from_str(text).map_err(|error| error.to_string())?, false)
+        } else {
+            let body = old_syntax::parse(text)?;
+            let has_methods = installation::add(&body, places.working_dir, self)?;
+            (hcl::from_body(body).map_err(|error| error.to_string())?, has_methods)
+        };
+        // JSON files hold the credentials that `login` stores, and seldom anything else.
+        if !has_methods && settings.get(installation::BLOCK).is_some() {
+            return Err("Loam reads provider_installation in the native syntax, not in JSON".into());
+        }
+        hosts::add(&settings, &mut self.hosts)?;
+        Ok(has_methods)
     }
+}
+
+fn implied_methods(places: &Places<'_>) -> Vec<Method> {
+    let mirrors = places.implied_mirrors().filter(|dir| dir.is_dir());
+    let locations =
+        mirrors.map(Location::FilesystemMirror).chain([Location::Remote("direct".into())]);
+    locations
+        .map(|location| Method { location, include: Vec::new(), exclude: Vec::new() })
+        .collect()
 }
 
 impl Pattern {
@@ -114,7 +141,7 @@ impl Pattern {
 
 /// Where OpenTofu looks for its configuration and for providers.
 struct Places<'a> {
-    environment: &'a [(OsString, OsString)],
+    environment: &'a Environment,
     working_dir: &'a Path,
 }
 
@@ -161,7 +188,6 @@ impl Places<'_> {
     }
 
     fn variable(&self, name: &str) -> Option<&Path> {
-        let (_, value) = self.environment.iter().rfind(|(key, _)| key == name)?;
-        (!value.is_empty()).then(|| Path::new(value))
+        variable(self.environment, name).map(Path::new)
     }
 }

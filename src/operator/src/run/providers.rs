@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use loam_fetch::cache::Cache;
 use loam_fetch::{CliConfig, FetchError, LockFile, Package, Resolver};
 use loam_model::address::ProviderSource;
 use loam_model::requirements::{PinnedProvider, Version, VersionConstraints};
@@ -40,8 +41,9 @@ impl Providers {
         let working_dir = std::env::current_dir().map_err(|error| error.to_string())?;
         let config =
             CliConfig::load(&environment, &working_dir).map_err(|error| error.to_string())?;
+        let cache = Cache::from_environment(cache_dir.to_owned(), &environment);
         Ok(Self {
-            resolver: Resolver::new(config, cache_dir.join("providers")),
+            resolver: Resolver::new(config, cache.map_err(|error| error.to_string())?),
             cache_dir: cache_dir.to_owned(),
             launcher,
             schemas: Mutex::default(),
@@ -106,8 +108,7 @@ fn resolve(
     request: &api::ProviderRequest,
     choice: &Choice,
 ) -> Result<Package, FetchError> {
-    let invalid =
-        |detail: String| FetchError { summary: "Invalid provider request".into(), detail };
+    let invalid = |detail: String| FetchError::new("Invalid provider request", detail);
     let source =
         request.source.parse::<ProviderSource>().map_err(|error| invalid(error.to_string()))?;
     let mut constraints = VersionConstraints::parse(&request.constraints).map_err(invalid)?;

@@ -1,4 +1,4 @@
-//! Reads the `provider_installation` block. A file's other settings do not concern Loam.
+//! Reads the `provider_installation` block.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,38 +6,21 @@ use std::path::{Path, PathBuf};
 use hcl::{Block, Body, Expression, Structure};
 use loam_model::address::ProviderSource;
 
-use super::{CliConfig, Location, Method, Pattern, old_syntax};
+use super::{CliConfig, Location, Method, Pattern};
 
-const BLOCK: &str = "provider_installation";
+pub const BLOCK: &str = "provider_installation";
 
-/// `None` where the file has no such block.
-pub fn parse(text: &str, working_dir: &Path) -> Result<Option<CliConfig>, String> {
-    if text.trim_start().starts_with('{') {
-        return refuse_in_json(text).map(|()| None);
-    }
-    let body = old_syntax::parse(text)?;
-    if body.attributes().any(|attribute| attribute.key() == BLOCK) {
+/// Returns whether the file has such a block.
+pub fn add(file: &Body, working_dir: &Path, config: &mut CliConfig) -> Result<bool, String> {
+    if file.attributes().any(|attribute| attribute.key() == BLOCK) {
         return Err(format!("{BLOCK} is a block, and takes no equals sign"));
     }
-    match body.blocks().filter(|block| block.identifier() == BLOCK).collect::<Vec<_>>()[..] {
-        [] => Ok(None),
-        [block] => installation(block.body(), working_dir).map(Some),
-        _ => Err(format!("there is more than one {BLOCK} block")),
-    }
-}
-
-/// JSON files hold the credentials that `login` stores, and seldom anything else.
-fn refuse_in_json(text: &str) -> Result<(), String> {
-    let json: serde_json::Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
-    match json.get(BLOCK) {
-        Some(_) => Err(format!("Loam reads {BLOCK} only in the native syntax, not in JSON")),
-        None => Ok(()),
-    }
-}
-
-fn installation(body: &Body, working_dir: &Path) -> Result<CliConfig, String> {
-    let mut config = CliConfig::default();
-    for structure in body {
+    let block = match file.blocks().filter(|it| it.identifier() == BLOCK).collect::<Vec<_>>()[..] {
+        [] => return Ok(false),
+        [block] => block,
+        _ => return Err(format!("there is more than one {BLOCK} block")),
+    };
+    for structure in block.body() {
         match structure {
             Structure::Block(block) => config.methods.push(method(block, working_dir)?),
             Structure::Attribute(attribute) if attribute.key() == "dev_overrides" => {
@@ -48,7 +31,7 @@ fn installation(body: &Body, working_dir: &Path) -> Result<CliConfig, String> {
             }
         }
     }
-    Ok(config)
+    Ok(true)
 }
 
 fn method(block: &Block, working_dir: &Path) -> Result<Method, String> {
