@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use loam_lang::{Diagnostics, SourceFile, Str, Type, Value, syntax};
+use loam_lang::syntax::{self, ExprKind};
+use loam_lang::{Diagnostics, SourceFile, Str, Type, Value};
+use loam_model::render;
 use loam_model::state::State;
 
 use crate::evaluator::{Evaluator, Instance, Phase, Settings, Stage};
@@ -38,13 +40,16 @@ impl Console {
         Ok(Self { evaluator })
     }
 
-    pub async fn evaluate(&self, expression: &Arc<SourceFile>) -> Result<Value, Diagnostics> {
+    /// The text to show for an expression.
+    pub async fn evaluate(&self, expression: &Arc<SourceFile>) -> Result<String, Diagnostics> {
         let (expr, run) = (syntax::parse_expression(expression)?, &self.evaluator.run);
         for reference in expr.references() {
             run.program.resolve(0, reference)?;
         }
         run.reporter.take();
-        self.evaluator.frame(0, 0).value(&expr).await.map_err(|_| run.reporter.take())
+        let value = self.evaluator.frame(0, 0).value(&expr).await.map_err(|_| run.reporter.take())?;
+        let is_type = matches!(&*expr.kind, ExprKind::Call(call) if matches!(&*call.name.text, "type" | "core::type"));
+        Ok(value.as_str().filter(|_| is_type).map_or_else(|| render::value(&value), str::to_owned))
     }
 
     pub async fn close(self) {

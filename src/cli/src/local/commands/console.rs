@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 
 use loam_lang::syntax::parse_expression;
 use loam_lang::{Diagnostics, SourceFile};
-use loam_model::render;
+
 use loam_model::state::State;
 
 use crate::local::Outcome;
@@ -51,7 +51,7 @@ async fn converse(console: &loam_engine::Console, ui: &Ui) -> Outcome {
             "exit" => break,
             "help" => ui.line(HELP),
             _ => match console.evaluate(&SourceFile::new(SOURCE_NAME, text)).await {
-                Ok(value) => ui.line(render::value(&value)),
+                Ok(answer) => ui.line(answer),
                 Err(errors) if is_interactive => ui.show(errors),
                 Err(errors) => return Err(errors),
             },
