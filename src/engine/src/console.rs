@@ -47,7 +47,8 @@ impl Console {
             run.program.resolve(0, reference)?;
         }
         run.reporter.take();
-        let value = self.evaluator.frame(0, 0).value(&expr).await.map_err(|_| run.reporter.take())?;
+        let value =
+            self.evaluator.frame(0, 0).value(&expr).await.map_err(|_| run.reporter.take())?;
         let is_type = matches!(&*expr.kind, ExprKind::Call(call) if matches!(&*call.name.text, "type" | "core::type"));
         Ok(value.as_str().filter(|_| is_type).map_or_else(|| render::value(&value), str::to_owned))
     }

@@ -10,15 +10,22 @@ use super::repetition::{Keys, MAX_INSTANCES};
 use super::{Evaluator, Stage};
 use crate::config::{ModuleId, Repetition};
 use crate::program::ResourceId;
-use crate::report::Outcome;
+use crate::report::{Halted, Outcome};
 
 /// The instances of one block, in every instance of the module that holds it.
 #[derive(Default)]
 pub struct Instances {
     /// Sorted by owner, then key.
     pub slots: Vec<Slot>,
-    /// By owner. `None` where its keys are not known.
-    groups: Vec<Option<Range<usize>>>,
+    /// By owner.
+    groups: Vec<Group>,
+}
+
+struct Group {
+    /// `None` where the keys are not known.
+    slots: Option<Range<usize>>,
+    /// What a reference to the whole resource gives.
+    whole: SetOnce<Outcome<Value>>,
 }
 
 pub struct Slot {
@@ -79,11 +86,27 @@ impl Instances {
     }
 
     pub fn is_known(&self, owner: usize) -> bool {
-        self.groups[owner].is_some()
+        self.groups[owner].slots.is_some()
+    }
+
+    pub fn positions(&self, owner: usize) -> Range<usize> {
+        self.groups[owner].slots.clone().unwrap_or_default()
+    }
+
+    pub(super) fn whole(&self, owner: usize) -> &SetOnce<Outcome<Value>> {
+        &self.groups[owner].whole
+    }
+
+    /// Tells those who wait for anything in this module instance that it will not come.
+    pub(super) fn halt(&self, owner: usize) {
+        self.slots[self.positions(owner)]
+            .iter()
+            .for_each(|slot| drop(slot.result.set(Err(Halted))));
+        self.whole(owner).set(Err(Halted)).ok();
     }
 
     pub fn find(&self, owner: usize, key: &InstanceKey) -> Option<usize> {
-        let group = self.groups.get(owner)?.clone()?;
+        let group = self.groups.get(owner)?.slots.clone()?;
         let offset = self.slots[group.clone()].binary_search_by(|slot| slot.key.cmp(key)).ok()?;
         Some(group.start + offset)
     }
@@ -96,10 +119,10 @@ impl Instances {
         ty: &Type,
         value_at: impl Fn(usize) -> Option<Value>,
     ) -> Value {
-        let Some(mut group) = self.groups[owner].clone() else { return Value::dynamic() };
+        let Some(mut group) = self.groups[owner].slots.clone() else { return Value::dynamic() };
         let unknown = || Value::unknown(ty.clone());
         match repetition {
-            Repetition::Single => group.find_map(value_at).unwrap_or_else(unknown),
+            Repetition::Single => group.find_map(value_at).unwrap_or_else(Value::dynamic),
             Repetition::Enabled(_) => {
                 group.find_map(value_at).unwrap_or_else(|| Value::null(ty.clone()))
             }
@@ -124,7 +147,8 @@ impl Instances {
             each,
             result: SetOnce::new(),
         }));
-        self.groups.push(is_known.then_some(start..self.slots.len()));
+        let slots = is_known.then_some(start..self.slots.len());
+        self.groups.push(Group { slots, whole: SetOnce::new() });
     }
 }
 

@@ -82,7 +82,10 @@ impl Scope<'_> {
                     Some(if is_own { this.clone() } else { Value::unknown(ty.clone()) })
                 })
             }
-            _ => self.finished(program.resources[id].node, frame.instance),
+            (_, instances) => {
+                let whole = instances.and_then(|it| it.whole(frame.instance).get()?.clone().ok());
+                whole.unwrap_or_else(Value::dynamic)
+            }
         }
     }
 

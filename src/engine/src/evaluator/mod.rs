@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use loam_lang::{Str, Value};
-use loam_model::address::{InstanceAddr, InstanceKey, ModuleInstance};
+use loam_model::address::{InstanceAddr, ModuleInstance};
 use tokio::sync::SetOnce;
 use tokio::task::JoinSet;
 use tracing::Instrument;
@@ -127,36 +127,43 @@ impl Evaluator {
         if let (Err(_), Some(id)) = (&outcome, self.program().resource_at(node))
             && let Ok(instances) = self.await_instances(id).await
         {
-            instances.slots.iter().for_each(|slot| drop(slot.result.set(Err(Halted))));
+            (0..instances.owners()).for_each(|owner| instances.halt(owner));
         }
         self.cells[node].set(outcome).ok();
     }
 
+    /// Leaves out a resource's siblings, which it awaits in each module instance.
     async fn await_needs(&self, node: NodeId) -> Outcome<()> {
-        let node = &self.program().nodes[node];
-        if node.broken {
+        let program = self.program();
+        if program.nodes[node].broken {
             return Err(Halted);
         }
-        for Need { node, key } in &node.needs {
-            match key.as_ref().zip(self.program().resource_at(*node)) {
-                // Planning looks at all the changes of what an object needs, so it awaits them all.
-                Some((key, id)) if self.settings.stage == Stage::Apply => {
-                    self.await_key(id, key).await?;
+        for need in
+            program.nodes[node].needs.iter().filter(|it| program.sibling(node, it).is_none())
+        {
+            match program.resource_at(need.node).filter(|_| need.key.is_some()) {
+                Some(id) => {
+                    for owner in 0..self.await_instances(id).await?.owners() {
+                        self.await_resource(id, owner, need).await?;
+                    }
                 }
-                _ => self.finished(*node).await?,
+                None => self.finished(need.node).await?,
             }
         }
         Ok(())
     }
 
-    async fn await_key(&self, id: ResourceId, key: &InstanceKey) -> Outcome<()> {
+    async fn await_resource(&self, id: ResourceId, owner: usize, need: &Need) -> Outcome<()> {
         let instances = self.await_instances(id).await?;
-        for owner in 0..instances.owners() {
-            if let Some(position) = instances.find(owner, key) {
-                instances.slots[position].result.wait().await.as_ref().map_err(|_| Halted)?;
-            }
-        }
-        Ok(())
+        // Planning looks at all the changes of what an object needs, so it awaits them all.
+        let outcome = match need.key.as_ref().filter(|_| self.settings.stage == Stage::Apply) {
+            Some(key) => match instances.find(owner, key) {
+                Some(position) => instances.slots[position].result.wait().await.is_ok(),
+                None => true,
+            },
+            None => instances.whole(owner).wait().await.is_ok(),
+        };
+        outcome.then_some(()).ok_or(Halted)
     }
 
     async fn compute(self: &Arc<Self>, node: NodeId, phase: Arc<dyn Phase>) -> Outcome<Computed> {
@@ -173,7 +180,9 @@ impl Evaluator {
             NodeKind::Import(index) => Computed::Imports(self.import(*index).await?),
             NodeKind::Provider(id) => Computed::Provider(self.expand_provider(*id).await?),
             NodeKind::Keys(id) => Computed::Instances(self.expand_resource(*id).await?),
-            NodeKind::Resource(id) => Computed::Values(self.resource(*id, phase).await?),
+            NodeKind::Resource(id) => {
+                self.resource(*id, phase).await.map(|()| Computed::Nothing)?
+            }
         })
     }
 

@@ -85,7 +85,10 @@ fn count_keys(value: &Value, room: usize) -> Result<Keys, String> {
 fn for_each_keys(value: &Value, room: usize) -> Result<Keys, String> {
     const RULE: &str = "It must be a map or a set of strings";
     let ty = value.ty();
-    let is_set = matches!(&ty, Type::Set(item) if matches!(**item, Type::String | Type::Dynamic));
+    // As in OpenTofu, what a set holds is looked at only once the set is known.
+    let holds_strings =
+        |item: &Type| !value.is_known() || matches!(item, Type::String | Type::Dynamic);
+    let is_set = matches!(&ty, Type::Set(item) if holds_strings(item));
     if value.is_null() {
         return Err(format!("{RULE}, and is null."));
     }

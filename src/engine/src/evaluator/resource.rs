@@ -29,20 +29,42 @@ impl Evaluator {
         self: &Arc<Self>,
         id: ResourceId,
         phase: Arc<dyn Phase>,
-    ) -> Outcome<Vec<Value>> {
-        let (resource, block) = (&self.program().resources[id], self.program().block(id));
-        let instances = self.instances(id).ok_or(Halted)?;
+    ) -> Outcome<()> {
         let mut tasks = JoinSet::new();
-        for position in 0..instances.slots.len() {
-            let (evaluator, phase) = (self.clone(), phase.clone());
-            let work = async move { evaluator.settle_instance(id, position, &*phase).await };
-            tasks.spawn(work.in_current_span());
+        for owner in 0..self.instances(id).ok_or(Halted)?.owners() {
+            tasks.spawn(self.clone().settle_group(id, owner, phase.clone()).in_current_span());
         }
-        tasks.join_all().await.into_iter().collect::<Outcome<()>>()?;
+        tasks.join_all().await.into_iter().collect()
+    }
+
+    /// The resource's instances in one module instance.
+    async fn settle_group(
+        self: Arc<Self>,
+        id: ResourceId,
+        owner: usize,
+        phase: Arc<dyn Phase>,
+    ) -> Outcome<()> {
+        let (program, instances) = (self.program(), self.instances(id).ok_or(Halted)?);
+        let resource = &program.resources[id];
+        let work = async {
+            for need in &program.nodes[resource.node].needs {
+                if let Some(sibling) = program.sibling(resource.node, need) {
+                    self.await_resource(sibling, owner, need).await?;
+                }
+            }
+            let mut tasks = JoinSet::new();
+            for position in instances.positions(owner) {
+                let (evaluator, phase) = (self.clone(), phase.clone());
+                let work = async move { evaluator.settle_instance(id, position, &*phase).await };
+                tasks.spawn(work.in_current_span());
+            }
+            tasks.join_all().await.into_iter().collect::<Outcome<()>>()
+        };
+        work.await.inspect_err(|_| instances.halt(owner))?;
         let value_at = |position: usize| instances.slots[position].result.get()?.clone().ok()?;
         let whole =
-            |owner| instances.assemble(owner, &block.repetition, &resource.kind.ty, value_at);
-        Ok((0..instances.owners()).map(whole).collect())
+            instances.assemble(owner, &program.block(id).repetition, &resource.kind.ty, value_at);
+        instances.whole(owner).set(Ok(whole)).map_err(|_| Halted)
     }
 
     async fn settle_instance(

@@ -35,9 +35,13 @@ impl Planner {
             PlanMode::Destroy => false,
         };
         let drift: Vec<_> = ledger.drift.into_values().filter(is_shown).collect();
+        // A destroy first refreshes, which in OpenTofu brings the dependencies up to date.
+        let trusts_configuration = mode == PlanMode::Destroy && !self.options.skip_refresh;
+        let history =
+            graph::History { read: &self.state, prior: &prior_state, trusts_configuration };
         let graph = match mode {
             PlanMode::RefreshOnly => ExecutionGraph::default(),
-            _ => graph::build(program, &self.ancestry, &changes, [&self.state, &prior_state])
+            _ => graph::build(program, &self.ancestry, &changes, history)
                 .map_err(|fault| self.run.reporter.fail(fault))?,
         };
         let outputs = self.plan_outputs(evaluator, &mut prior_state);

@@ -53,6 +53,7 @@ impl Planner {
         let mut tasks = JoinSet::new();
         for (address, id) in candidates {
             if let Some(id) = id
+                && evaluator.settings.included[self.run.program.resources[id].keys]
                 && evaluator.await_instances(id).await.is_err()
             {
                 continue;

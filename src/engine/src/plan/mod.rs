@@ -130,7 +130,10 @@ impl Planner {
     fn settings(&self, variables: BTreeMap<Str, Value>, providers: &[NodeId]) -> Settings {
         let (program, mode) = (&self.run.program, self.options.mode);
         let included = match mode {
-            PlanMode::Destroy if self.state.objects.is_empty() => program.closure([]),
+            // With nothing to refresh, only the providers' configurations matter.
+            PlanMode::Destroy if self.state.is_empty() || self.options.skip_refresh => {
+                program.closure(providers.iter().copied())
+            }
             _ => self.selection.nodes(program, &self.ancestry, providers),
         };
         Settings {

@@ -20,8 +20,7 @@ impl Planner {
         let declared = &self.run.program.module(0).outputs;
         let is_destroy = self.options.mode == PlanMode::Destroy;
         let mut changes = BTreeMap::new();
-        for (name, output) in declared.iter().filter(|_| !is_destroy || !self.options.skip_refresh)
-        {
+        for (name, output) in declared {
             let Some(value) = evaluator.root_output(name) else { continue };
             if !is_destroy {
                 changes.insert(name.clone(), change(output, self.state.outputs.get(name), value));
@@ -44,11 +43,11 @@ impl Planner {
     }
 }
 
-/// `None` for a null, which state does not hold.
+/// `None` for a null. An unknown, which a refresh can leave, is stored as null, as in OpenTofu.
 pub fn stored_output(output: &Output, value: &Value) -> Option<StoredOutput> {
-    let sensitive = value.deep_marks().contains(Marks::SENSITIVE);
+    let (is_stored, sensitive) = (!value.is_null(), value.deep_marks().contains(Marks::SENSITIVE));
     let (value, deprecated) = (value.unmarked_deep().unknown_as_null(), output.deprecated.clone());
-    (!value.is_null()).then_some(StoredOutput { value, sensitive, deprecated })
+    is_stored.then_some(StoredOutput { value, sensitive, deprecated })
 }
 
 fn change(output: &Output, stored: Option<&StoredOutput>, value: &Value) -> OutputChange {
@@ -56,7 +55,7 @@ fn change(output: &Output, stored: Option<&StoredOutput>, value: &Value) -> Outp
     let after = value.unmarked_deep().marked(value.deep_marks());
     let is_same = before.equals(&after).as_bool() == Some(true) && before.marks() == after.marks();
     let action = match stored {
-        None if after.is_null() && output.deprecated.is_none() => Action::NoOp,
+        _ if before.is_null() && after.is_null() && output.deprecated.is_none() => Action::NoOp,
         None => Action::Create,
         Some(stored) if is_same && stored.deprecated == output.deprecated => Action::NoOp,
         Some(_) => Action::Update,

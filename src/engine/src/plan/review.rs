@@ -111,7 +111,7 @@ fn keyless_replace(evaluator: &Evaluator, address: &InstanceAddr) -> Option<Diag
     let (owner, instances) = (evaluator.find_module(&address.module)?, evaluator.instances(id)?);
     let is_keyless =
         address.key == InstanceKey::None && instances.find(owner, &address.key).is_none();
-    let example = instances.slots.iter().find(|slot| slot.owner == owner);
+    let example = instances.slots[instances.positions(owner)].first();
     let advice = match example {
         Some(slot) => format!("Name one, such as {}.", slot.address(&address.resource)),
         None => "It has none.".into(),

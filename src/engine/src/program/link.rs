@@ -223,11 +223,11 @@ impl<'a> Linker<'a> {
     }
 
     fn repetition(&mut self, repetition: &Repetition, place: Place) {
-        match repetition {
-            Repetition::Single => {}
-            Repetition::Count(expr) | Repetition::ForEach(expr) | Repetition::Enabled(expr) => {
-                self.expressions([expr], place);
-            }
+        let known = self.found.faults.len();
+        self.expressions(repetition.expression(), place);
+        // As in OpenTofu, a fault in `enabled` shows only when planning evaluates it.
+        if matches!(repetition, Repetition::Enabled(_)) {
+            self.found.faults.truncate(known);
         }
     }
 

@@ -180,6 +180,13 @@ impl Program {
         }
     }
 
+    /// The resource that one resource needs directly within its own module. Such a need holds in
+    /// each module instance apart; any other holds for all instances of both ends.
+    pub fn sibling(&self, node: NodeId, need: &Need) -> Option<ResourceId> {
+        let is_beside = self.nodes[node].module == self.nodes[need.node].module;
+        self.resource_at(node).and(self.resource_at(need.node)).filter(|_| is_beside)
+    }
+
     /// `module.m.var.size`, or `null_resource.a (expand)` for the step that finds instance keys.
     pub fn describe(&self, node: NodeId) -> String {
         let Node { kind, module, .. } = &self.nodes[node];

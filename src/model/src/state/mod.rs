@@ -61,7 +61,7 @@ pub struct StoredIdentity {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoredOutput {
-    /// Known, unmarked and not null.
+    /// Known and unmarked.
     pub value: Value,
     pub sensitive: bool,
     pub deprecated: Option<String>,

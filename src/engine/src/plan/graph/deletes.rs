@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use loam_model::address::{ConfigResource, InstanceAddr, Mode, ModuleInstance, ProviderSource};
 use loam_model::plan::Action;
-use loam_model::state::State;
+
 use petgraph::graph::NodeIndex;
 
-use super::{Bond, Builder, Steps};
+use super::{Bond, Builder, History, Steps};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
@@ -24,9 +24,9 @@ enum Role {
 struct Traits<'a> {
     role: Role,
     provider: &'a ProviderSource,
-    /// Those that the object was made with.
+    /// Those that must hold: as a rule, the ones that the object was made with.
     recorded: &'a [ConfigResource],
-    /// Those, and the ones that the configuration adds.
+    /// Those of the state and of the configuration together.
     dependencies: &'a [ConfigResource],
 }
 
@@ -47,11 +47,11 @@ type Groups<'a> =
     BTreeMap<(ConfigResource, Option<&'a ModuleInstance>), BTreeMap<Traits<'a>, Ends>>;
 
 impl<'a> Builder<'a> {
-    pub(super) fn order_deletes(&mut self, steps: &[Steps<'a>], states: [&'a State; 2]) {
+    pub(super) fn order_deletes(&mut self, steps: &[Steps<'a>], history: History<'a>) {
         if steps.iter().all(|step| step.remove.is_none()) {
             return;
         }
-        let members: Vec<_> = steps.iter().flat_map(|step| self.members(step, states)).collect();
+        let members: Vec<_> = steps.iter().flat_map(|step| self.members(step, history)).collect();
         self.keep_deposed_until_replaced(steps);
         // Within a module, only objects of the same module instance concern each other.
         for within_module in [true, false] {
@@ -80,14 +80,16 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn members(&self, step: &Steps<'a>, [read, prior]: [&'a State; 2]) -> Vec<Member<'a>> {
+    fn members(&self, step: &Steps<'a>, history: History<'a>) -> Vec<Member<'a>> {
         let (change, address) = (step.change, &step.change.address);
         if change.mode() != Mode::Managed {
             return vec![];
         }
-        let stored = prior.objects.get(address);
-        let recorded = read.objects.get(address).map_or(&[][..], |it| &it.dependencies);
+        let stored = history.prior.objects.get(address);
         let declared = step.resource.map(|id| &**self.ancestry.dependencies(self.program, id));
+        let read = history.read.objects.get(address).map(|it| &*it.dependencies);
+        let recorded =
+            declared.filter(|_| history.trusts_configuration).or(read).unwrap_or_default();
         let dependencies = stored.map(|it| &*it.dependencies).or(declared).unwrap_or_default();
         let is_late = match change.action {
             Action::CreateThenDelete => true,

@@ -5,11 +5,12 @@
 
 mod deletes;
 mod reduce;
+mod references;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use loam_lang::Diagnostic;
-use loam_model::address::{InstanceKey, ProviderInstanceAddr};
+use loam_model::address::ProviderInstanceAddr;
 use loam_model::plan::{Action, ExecutionGraph, Operation, ResourceChange};
 use loam_model::state::State;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -43,35 +44,42 @@ struct Builder<'a> {
     program: &'a Program,
     ancestry: &'a Ancestry,
     graph: Graph,
-    /// By resource: passed once all that the resource needs is there.
-    ready: Vec<NodeIndex>,
+
     /// By node: what ends a provider or an ephemeral resource.
     closers: BTreeMap<NodeId, Vec<NodeIndex>>,
     /// The operations that open and close each provider instance in use.
     providers: BTreeMap<&'a ProviderInstanceAddr, (NodeIndex, NodeIndex)>,
 }
 
-/// `states` are the state as it was read, and as the changes start from it.
+/// Where the dependencies of existing objects come from.
+#[derive(Clone, Copy)]
+pub struct History<'a> {
+    /// The state as it was read.
+    pub read: &'a State,
+    /// The state that the changes start from.
+    pub prior: &'a State,
+    /// Where the two disagree, the configuration counts for more than what was read.
+    pub trusts_configuration: bool,
+}
+
 pub fn build(
     program: &Program,
     ancestry: &Ancestry,
     changes: &[ResourceChange],
-    states: [&State; 2],
+    history: History,
 ) -> Result<ExecutionGraph, Diagnostic> {
     let mut graph = Graph::new();
     // The join of each node has the node's own index.
     for node in 0..program.nodes.len() {
         graph.add_node(Operation::Join(program.describe(node)));
     }
-    let ready = program.resources.iter().map(|it| format!("{} (ready)", it.address));
-    let ready = ready.map(|name| graph.add_node(Operation::Join(name))).collect();
     let (closers, providers) = (BTreeMap::new(), BTreeMap::new());
-    let mut builder = Builder { program, ancestry, graph, ready, closers, providers };
+    let mut builder = Builder { program, ancestry, graph, closers, providers };
     let steps: Vec<_> = changes.iter().map(|change| builder.add_change(change)).collect();
     builder.follow_references(&steps);
     builder.close_after_users();
     builder.read_checks_last(&steps);
-    builder.order_deletes(&steps, states);
+    builder.order_deletes(&steps, history);
     reduce::reduce(builder.graph)
 }
 
@@ -94,17 +102,12 @@ impl<'a> Builder<'a> {
             _ => {}
         }
         let mut calls: Vec<_> = make.into_iter().chain(remove).collect();
-        if let Some((make, id)) = make.zip(resource) {
-            let node = self.program.resources[id].node;
-            self.require(self.ready[id], make);
-            self.require(make, NodeIndex::new(node));
-            if change.action == Action::Open {
-                let close =
-                    self.graph.add_node(Operation::CloseEphemeral(change.address.instance.clone()));
-                self.require(make, close);
-                self.closers.entry(node).or_default().push(close);
-                calls.push(close);
-            }
+        if let Some((open, id)) = make.zip(resource).filter(|_| change.action == Action::Open) {
+            let close =
+                self.graph.add_node(Operation::CloseEphemeral(change.address.instance.clone()));
+            self.require(open, close);
+            self.closers.entry(self.program.resources[id].node).or_default().push(close);
+            calls.push(close);
         }
         for call in calls.into_iter().filter(|_| change.action != Action::Forget) {
             let (open, close) = self.provider(&change.provider);
@@ -127,32 +130,6 @@ impl<'a> Builder<'a> {
         }
         self.providers.insert(address, (open, close));
         (open, close)
-    }
-
-    /// A literal key waits for that instance, and any other reference for the whole resource.
-    fn follow_references(&mut self, steps: &[Steps]) {
-        let mut by_key: HashMap<(ResourceId, &InstanceKey), Vec<NodeIndex>> = HashMap::new();
-        for Steps { change, resource, make, .. } in steps {
-            if let Some((id, make)) = resource.zip(*make) {
-                by_key.entry((id, &change.address.instance.key)).or_default().push(make);
-            }
-        }
-        for (id, node) in self.program.nodes.iter().enumerate() {
-            let done = NodeIndex::new(id);
-            let start = self.program.resource_at(id).map_or(done, |it| self.ready[it]);
-            if start != done {
-                self.require(start, done);
-            }
-            for need in &node.needs {
-                let Some(instance) = self.program.resource_at(need.node).zip(need.key.as_ref())
-                else {
-                    self.require(NodeIndex::new(need.node), start);
-                    continue;
-                };
-                self.require(self.ready[instance.0], start);
-                by_key.get(&instance).into_iter().flatten().for_each(|it| self.require(*it, start));
-            }
-        }
     }
 
     /// For ephemeral resources. A provider has its edges from the operations that call it.
