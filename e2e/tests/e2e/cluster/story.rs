@@ -212,3 +212,23 @@ fn a_run_shows_its_progress_and_leaves_no_process_or_file() {
     assert_eq!(format!("{:?}", programs_in(&directory)), "[]");
     assert_eq!(fs::read_dir(directory).unwrap().count(), 0);
 }
+
+#[test]
+fn more_stacks_than_runners_all_become_ready() {
+    let team = Team::new("fleet");
+    let stacks = (0..30).map(|number| {
+        let mut spec = auto();
+        spec["source"] = json!({"inline": {"main.tf": holding(&number.to_string())}});
+        stack(&format!("app{number}"), spec)
+    });
+    team.apply(json!({"apiVersion": "v1", "kind": "List", "items": stacks.collect::<Vec<_>>()}));
+    let is_ready = |stack: &Value| stack["status"]["phase"] == "Ready";
+    let all = team.wait_for("stacks", "all", |list| items(&list["items"]).iter().all(is_ready));
+    for stack in items(&all["items"]) {
+        assert_eq!(
+            stack["metadata"]["name"],
+            format!("app{}", stack["status"]["outputs"]["value"])
+        );
+    }
+    assert_eq!(items(&team.get("stackruns")["items"]).len(), 30);
+}
