@@ -8,6 +8,7 @@ mod command;
 mod module;
 mod process;
 mod recorder;
+pub mod registry;
 pub mod testbed;
 mod wait;
 
