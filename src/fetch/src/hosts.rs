@@ -123,11 +123,9 @@ impl Registries {
     }
 
     fn discover(&self, host: &str) -> Result<Services, FetchError> {
-        let reply = self.get(host, discovery_url(host)?)?;
-        if reply.is_not_found() {
+        let Some(reply) = self.get(host, discovery_url(host)?)?.found()? else {
             return Ok(Services::new());
-        }
-        let reply = reply.success()?;
+        };
         let document: BTreeMap<String, serde_json::Value> = reply.json()?;
         let address = |(service, value): (_, serde_json::Value)| {
             Some((service, reply.resolve(value.as_str()?).ok()?.into()))

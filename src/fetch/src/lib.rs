@@ -10,13 +10,8 @@ mod error;
 mod hash;
 mod hosts;
 pub mod http;
-mod local;
-mod lock_file;
-mod mirror;
-mod resolver;
+mod providers;
 mod secret;
-#[cfg(test)]
-mod tests;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
@@ -26,9 +21,10 @@ use std::path::Path;
 pub use self::cli_config::CliConfig;
 pub use self::error::FetchError;
 pub use self::hosts::{Hosts, Registries, host_of};
-pub use self::local::{Installation, LocalDirectory, LockMode};
-pub use self::lock_file::LockFile;
-pub use self::resolver::{Package, Resolver};
+pub use self::providers::{
+    Installation, LocalDirectory, LockFile, LockMode, Package, ProviderJob, Resolver, Wanted,
+    fetch_provider,
+};
 pub use self::secret::Secret;
 
 pub type Environment = [(OsString, OsString)];

@@ -51,6 +51,8 @@ impl Plugins {
                 let cache = SchemaCache::new(cache_dir(directory).join("schemas"));
                 factory = factory.with_cache(cache, &pin.hash);
             }
+            // The package stays safe from eviction until this process ends.
+            std::mem::forget(package.entry);
             plugins.add(source, factory, package.pin);
         }
         for (source, reattach) in reattached()? {
@@ -104,7 +106,10 @@ pub fn installer(directory: &Directory) -> Outcome<LocalDirectory> {
         let detail = format!("No version or checksum is checked for these providers:{list}");
         directory.ui.warn("Development overrides replace some providers", detail);
     }
-    let cache = Cache::from_environment(cache_dir(directory), &directory.environment);
+    // Whoever names a plugin cache, as CI does, expects the packages to be inside it.
+    let root = settings.plugin_cache_dir.as_ref().map(|dir| dir.join(".loam"));
+    let root = root.unwrap_or_else(|| cache_dir(directory));
+    let cache = Cache::from_environment(root, &directory.environment);
     Ok(LocalDirectory {
         resolver: Resolver::new(settings, cache.map_err(|it| faults(vec![it]))?),
         root_dir: directory.root.clone(),

@@ -5,12 +5,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::lock::{Claim, lock_if_free};
-use super::{Cache, Entry};
+use super::{Cache, Entry, Scope, key_name};
 
 impl Cache {
     /// Removes an entry that was found damaged, even if it is in use.
     pub fn discard(&self, entry: &Entry) {
         _ = entry.dir.parent().map(|place| self.remove(place));
+    }
+
+    /// Makes the next `get_or_fill` for this key fetch afresh.
+    pub fn forget(&self, scope: &Scope, key: &str) {
+        _ = fs::remove_file(self.root.join("keys").join(key_name(scope, key)));
     }
 
     /// Removes what killed processes left half done.

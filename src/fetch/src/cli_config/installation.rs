@@ -7,6 +7,7 @@ use hcl::{Block, Body, Expression, Structure};
 use loam_model::address::ProviderSource;
 
 use super::{CliConfig, Location, Method, Pattern};
+use crate::http::Url;
 
 pub const BLOCK: &str = "provider_installation";
 
@@ -37,17 +38,23 @@ pub fn add(file: &Body, working_dir: &Path, config: &mut CliConfig) -> Result<bo
 fn method(block: &Block, working_dir: &Path) -> Result<Method, String> {
     let kind = block.identifier();
     let argument = |name| block.body().attributes().find(|it| it.key() == name).map(|it| it.expr());
-    let location = match kind {
+    let required = |name| string(argument(name).ok_or(format!("{kind} needs a {name}"))?, name);
+    let (location, own_argument) = match kind {
         "filesystem_mirror" => {
-            if let Some(other) = block.body().iter().map(name).find(|it| !is_mirror_argument(it)) {
-                return Err(format!("filesystem_mirror takes no argument {other:?}"));
-            }
-            let path = argument("path").ok_or("filesystem_mirror needs a path")?;
-            Location::FilesystemMirror(working_dir.join(string(path, "path")?))
+            (Location::FilesystemMirror(working_dir.join(required("path")?)), "path")
         }
-        "direct" | "network_mirror" | "oci_mirror" => Location::Remote(kind.into()),
+        "network_mirror" => {
+            let url = Url::parse(required("url")?).ok().filter(|url| url.scheme() == "https");
+            (Location::NetworkMirror(url.ok_or("a network_mirror's url must be HTTPS")?), "url")
+        }
+        "oci_mirror" => (Location::OciMirror, "repository_template"),
+        "direct" => (Location::Direct, ""),
         _ => return Err(format!("{kind:?} is not a way to install providers")),
     };
+    let known = [own_argument, "include", "exclude"];
+    if let Some(other) = block.body().iter().map(name).find(|it| !known.contains(it)) {
+        return Err(format!("{kind} takes no argument {other:?}"));
+    }
     let patterns = |name| match argument(name) {
         None => Ok(Vec::new()),
         Some(Expression::Array(items)) => {
@@ -71,10 +78,6 @@ fn dev_overrides(
         Ok((source, working_dir.join(string(dir, "an override's directory")?)))
     };
     entries.iter().map(entry).collect()
-}
-
-fn is_mirror_argument(name: &str) -> bool {
-    matches!(name, "path" | "include" | "exclude")
 }
 
 fn name(structure: &Structure) -> &str {

@@ -3,26 +3,36 @@
 mod hosts;
 mod installation;
 mod old_syntax;
+mod places;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use loam_model::address::ProviderSource;
+use serde::{Deserialize, Serialize};
 
-use crate::http::{Http, HttpSettings};
-use crate::{Environment, FetchError, Hosts, Registries, read_text, variable};
+use self::places::Places;
+use crate::http::{Http, HttpSettings, Url, shown};
+use crate::providers::{SignaturePolicy, provider_dir};
+use crate::{Environment, FetchError, Hosts, Registries, read_text};
 
 /// Where providers come from, and how servers are reached.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct CliConfig {
     /// Directories whose executables are used as they are, whatever version is required or locked.
     pub dev_overrides: BTreeMap<ProviderSource, PathBuf>,
     pub hosts: Hosts,
     pub http: HttpSettings,
+    /// Shared with OpenTofu, by local commands only: it knows no scopes.
+    pub plugin_cache_dir: Option<PathBuf>,
+    pub(crate) signatures: SignaturePolicy,
     methods: Vec<Method>,
+    /// No file names any method.
+    is_implied: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Method {
     location: Location,
     /// Empty means every provider.
@@ -30,15 +40,16 @@ struct Method {
     exclude: Vec<Pattern>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Location {
     FilesystemMirror(PathBuf),
-    /// A method that downloads, by the name of its block.
-    Remote(String),
+    NetworkMirror(Url),
+    OciMirror,
+    Direct,
 }
 
 /// Host, namespace and type, each of which may be `*`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Pattern([String; 3]);
 
 impl CliConfig {
@@ -64,8 +75,12 @@ impl CliConfig {
             }
         }
         if with_methods.is_none() {
-            config.methods = implied_methods(&places);
+            (config.methods, config.is_implied) = (implied_methods(&places), true);
         }
+        if let Some(dir) = places.variable("TF_PLUGIN_CACHE_DIR") {
+            config.plugin_cache_dir = Some(working_dir.join(dir));
+        }
+        config.signatures = SignaturePolicy::from_environment(environment);
         config.hosts.add_tokens_from(environment);
         Ok(config)
     }
@@ -74,15 +89,32 @@ impl CliConfig {
         Registries::new(Http::new(self.http.clone()), self.hosts.clone())
     }
 
+    /// What a confined process must be able to read, beside the system's files and the cache.
+    pub fn readable_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        let authorities = self.http.ca_file.iter().chain(&self.http.ca_dirs);
+        self.filesystem_mirrors().chain(self.dev_overrides.values()).chain(authorities)
+    }
+
     /// The places that may serve this provider, in order of preference.
     pub(crate) fn locations(&self, source: &ProviderSource) -> impl Iterator<Item = &Location> {
         let listed = |patterns: &[Pattern]| patterns.iter().any(|it| it.matches(source));
+        // A provider that was put in one of the default folders is never sought in its registry.
+        let is_local = self.is_implied
+            && self.filesystem_mirrors().any(|dir| provider_dir(dir, source).is_dir());
         self.methods
             .iter()
             .filter(move |it| {
                 (it.include.is_empty() || listed(&it.include)) && !listed(&it.exclude)
             })
             .map(|method| &method.location)
+            .filter(move |location| !(is_local && matches!(location, Location::Direct)))
+    }
+
+    fn filesystem_mirrors(&self) -> impl Iterator<Item = &PathBuf> {
+        self.methods.iter().filter_map(|method| match &method.location {
+            Location::FilesystemMirror(dir) => Some(dir),
+            _ => None,
+        })
     }
 
     /// Returns whether the file says how to install providers.
@@ -100,17 +132,31 @@ impl CliConfig {
             return Err("Loam reads provider_installation in the native syntax, not in JSON".into());
         }
         hosts::add(&settings, &mut self.hosts)?;
+        if let Some(dir) = settings.get("plugin_cache_dir") {
+            let dir = dir.as_str().ok_or("plugin_cache_dir must be a string")?;
+            self.plugin_cache_dir = (!dir.is_empty()).then(|| places.expand(dir));
+        }
         Ok(has_methods)
     }
 }
 
 fn implied_methods(places: &Places<'_>) -> Vec<Method> {
     let mirrors = places.implied_mirrors().filter(|dir| dir.is_dir());
-    let locations =
-        mirrors.map(Location::FilesystemMirror).chain([Location::Remote("direct".into())]);
+    let locations = mirrors.map(Location::FilesystemMirror).chain([Location::Direct]);
     locations
         .map(|location| Method { location, include: Vec::new(), exclude: Vec::new() })
         .collect()
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::FilesystemMirror(dir) => dir.display().fmt(f),
+            Self::NetworkMirror(url) => shown(url).fmt(f),
+            Self::OciMirror => f.write_str("an OCI mirror"),
+            Self::Direct => f.write_str("its registry"),
+        }
+    }
 }
 
 impl Pattern {
@@ -136,58 +182,5 @@ impl Pattern {
     fn matches(&self, source: &ProviderSource) -> bool {
         let parts = [&source.host, &source.namespace, &source.name];
         self.0.iter().zip(parts).all(|(wanted, part)| wanted == "*" || **wanted == **part)
-    }
-}
-
-/// Where OpenTofu looks for its configuration and for providers.
-struct Places<'a> {
-    environment: &'a Environment,
-    working_dir: &'a Path,
-}
-
-impl Places<'_> {
-    fn config_files(&self) -> Vec<PathBuf> {
-        if let Some(named) =
-            self.variable("TF_CLI_CONFIG_FILE").or(self.variable("TERRAFORM_CONFIG"))
-        {
-            return vec![self.working_dir.join(named)];
-        }
-        let first_existing = |candidates: &[(&str, &str)]| {
-            let mut paths = candidates.iter().filter_map(|(base, path)| self.under(base, path));
-            paths.find(|path| path.exists())
-        };
-        let main = first_existing(&[
-            ("HOME", ".tofurc"),
-            ("HOME", ".terraformrc"),
-            ("XDG_CONFIG_HOME", "opentofu/tofurc"),
-        ]);
-        let dir = first_existing(&[("HOME", ".terraform.d"), ("XDG_CONFIG_HOME", "opentofu")]);
-        let entries = dir.and_then(|dir| dir.read_dir().ok()).into_iter().flatten().flatten();
-        let is_config = |path: &PathBuf| {
-            path.to_str().is_some_and(|it| it.ends_with(".tfrc") || it.ends_with(".tfrc.json"))
-        };
-        main.into_iter().chain(entries.map(|entry| entry.path()).filter(is_config)).collect()
-    }
-
-    fn implied_mirrors(&self) -> impl Iterator<Item = PathBuf> {
-        let own = [
-            Some(self.working_dir.join("terraform.d/plugins")),
-            self.under("HOME", ".terraform.d/plugins"),
-            self.under("XDG_DATA_HOME", "opentofu/plugins"),
-            self.under("XDG_DATA_HOME", "terraform/plugins")
-                .or(self.under("HOME", ".local/share/terraform/plugins")),
-        ];
-        let shared =
-            self.variable("XDG_DATA_DIRS").unwrap_or(Path::new("/usr/local/share:/usr/share"));
-        let shared = std::env::split_paths(shared).map(|dir| dir.join("terraform/plugins"));
-        own.into_iter().flatten().chain(shared)
-    }
-
-    fn under(&self, variable: &str, path: &str) -> Option<PathBuf> {
-        Some(self.working_dir.join(self.variable(variable)?).join(path))
-    }
-
-    fn variable(&self, name: &str) -> Option<&Path> {
-        variable(self.environment, name).map(Path::new)
     }
 }

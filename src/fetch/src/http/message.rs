@@ -74,6 +74,11 @@ impl<Body> Reply<Body> {
         Err(FetchError::new(summary, detail))
     }
 
+    /// The same, except that 404 is `None`.
+    pub fn found(self) -> Result<Option<Self>, FetchError> {
+        if self.is_not_found() { Ok(None) } else { self.success().map(Some) }
+    }
+
     pub fn is_not_found(&self) -> bool {
         self.status == StatusCode::NOT_FOUND
     }

@@ -79,6 +79,10 @@ impl Http {
         request: &Request,
         read: impl Fn(&mut Response) -> Result<Body, FetchError>,
     ) -> Result<Reply<Body>, FetchError> {
+        if self.settings.offline {
+            let detail = format!("{} was not asked.", shown(&request.url));
+            return Err(FetchError::transient("Network is not in use", detail));
+        }
         let attempt = || {
             let mut response = self.follow(request)?;
             check_availability(&response)?;

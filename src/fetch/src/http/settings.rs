@@ -23,6 +23,8 @@ pub struct HttpSettings {
     pub timeout: Duration,
     /// Attempts after the first.
     pub retries: u32,
+    /// Every request fails at once. It tells whether the cache alone can serve a job.
+    pub offline: bool,
 }
 
 impl Default for HttpSettings {
@@ -36,6 +38,7 @@ impl Default for HttpSettings {
             ca_pem: None,
             timeout: Duration::from_secs(30),
             retries: 3,
+            offline: false,
         }
     }
 }
@@ -56,9 +59,9 @@ impl HttpSettings {
             no_proxy: either_case("NO_PROXY").unwrap_or_default(),
             ca_file: variable(environment, "SSL_CERT_FILE").map(PathBuf::from),
             ca_dirs: ca_dirs.into_iter().flatten().collect(),
-            ca_pem: None,
             timeout: seconds.map_or(default.timeout, |it| Duration::from_secs(it.into())),
             retries: number(environment, "TF_REGISTRY_DISCOVERY_RETRY")?.unwrap_or(default.retries),
+            ..default
         })
     }
 

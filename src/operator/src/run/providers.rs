@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use loam_fetch::cache::Cache;
-use loam_fetch::{CliConfig, FetchError, LockFile, Package, Resolver};
+use loam_fetch::{CliConfig, FetchError, Package, ProviderJob, Wanted, fetch_provider};
 use loam_model::address::ProviderSource;
-use loam_model::requirements::{PinnedProvider, Version, VersionConstraints};
+use loam_model::requirements::{PinnedProvider, Version};
 use loam_provider::SchemaCache;
 use loam_runner::api::{self, task::Work};
 use tokio::sync::OnceCell;
@@ -20,7 +20,8 @@ use crate::{blocking, locked};
 const SCHEMA_TIMEOUT: Duration = Duration::from_mins(2);
 
 pub struct Providers {
-    resolver: Resolver,
+    config: CliConfig,
+    cache: Cache,
     cache_dir: PathBuf,
     launcher: Arc<dyn Launcher>,
     /// By package hash, set once the schema is known to be in the cache.
@@ -43,7 +44,8 @@ impl Providers {
             CliConfig::load(&environment, &working_dir).map_err(|error| error.to_string())?;
         let cache = Cache::from_environment(cache_dir.to_owned(), &environment);
         Ok(Self {
-            resolver: Resolver::new(config, cache.map_err(|error| error.to_string())?),
+            config,
+            cache: cache.map_err(|error| error.to_string())?,
             cache_dir: cache_dir.to_owned(),
             launcher,
             schemas: Mutex::default(),
@@ -55,9 +57,18 @@ impl Providers {
         request: api::ProviderRequest,
         choice: Arc<Choice>,
     ) -> Result<api::Package, FetchError> {
-        let (resolver, source) = (self.resolver.clone(), request.source.clone());
-        let Package { executable, pin, .. } =
-            blocking(move || resolve(&resolver, &request, &choice)).await?;
+        let source = request.source.parse::<ProviderSource>();
+        let source =
+            source.map_err(|it| FetchError::new("Invalid provider request", it.to_string()))?;
+        let wanted = match &*choice {
+            Choice::Exactly(pins) => Wanted::ForApply(pins.get(&source).cloned()),
+            Choice::Prefer(versions) => Wanted::ForPlan {
+                constraints: request.constraints,
+                lock_file: request.lock_file,
+                earlier: versions.get(&source).cloned(),
+            },
+        };
+        let Package { executable, pin, .. } = self.fetch(source, wanted).await?;
         let package = api::Package {
             executable: executable.to_string_lossy().into_owned(),
             version: pin.as_ref().map(|pin| pin.version.to_string()).unwrap_or_default(),
@@ -67,7 +78,7 @@ impl Providers {
         if !package.hash.is_empty() {
             let cell = locked(&self.schemas).entry(package.hash.clone()).or_default().clone();
             // Without an entry the runner asks the provider itself, and reports any fault.
-            let _ = cell.get_or_try_init(|| self.cache_schema(source, &package)).await;
+            let _ = cell.get_or_try_init(|| self.cache_schema(request.source, &package)).await;
         }
         Ok(package)
     }
@@ -77,9 +88,19 @@ impl Providers {
         &self,
         pins: BTreeMap<ProviderSource, PinnedProvider>,
     ) -> Option<ProviderSource> {
-        let resolver = self.resolver.clone();
-        let changed = move |(source, pin): &(_, _)| resolver.resolve_pinned(source, pin).is_err();
-        blocking(move || pins.into_iter().find(changed).map(|(source, _)| source)).await
+        for (source, pin) in pins {
+            let outcome = self.fetch(source.clone(), Wanted::ForApply(Some(pin))).await;
+            if outcome.is_err_and(|error| !error.transient) {
+                return Some(source);
+            }
+        }
+        None
+    }
+
+    async fn fetch(&self, source: ProviderSource, wanted: Wanted) -> Result<Package, FetchError> {
+        let job =
+            ProviderJob { config: self.config.clone(), cache: self.cache.clone(), source, wanted };
+        blocking(move || fetch_provider(job)).await
     }
 
     /// Has a child with no module and no credentials ask the provider.
@@ -100,35 +121,5 @@ impl Providers {
         };
         let _ = tokio::time::timeout(SCHEMA_TIMEOUT, self.launcher.run(Arc::new(session))).await;
         is_cached().await.then_some(()).ok_or(())
-    }
-}
-
-fn resolve(
-    resolver: &Resolver,
-    request: &api::ProviderRequest,
-    choice: &Choice,
-) -> Result<Package, FetchError> {
-    let invalid = |detail: String| FetchError::new("Invalid provider request", detail);
-    let source =
-        request.source.parse::<ProviderSource>().map_err(|error| invalid(error.to_string()))?;
-    let mut constraints = VersionConstraints::parse(&request.constraints).map_err(invalid)?;
-    match choice {
-        Choice::Exactly(pins) => match pins.get(&source) {
-            Some(pin) => resolver.resolve_pinned(&source, pin),
-            None => Some(resolver.resolve(&source, &constraints, None)?)
-                .filter(|overridden| overridden.pin.is_none())
-                .ok_or_else(|| invalid(format!("The plan was not made with {source}."))),
-        },
-        Choice::Prefer(versions) => {
-            let lock = request.lock_file.as_deref().map(LockFile::parse).transpose()?;
-            let is_locked = lock.as_ref().is_some_and(|lock| lock.contains(&source));
-            if let Some(version) =
-                versions.get(&source).filter(|it| !is_locked && constraints.allows(it))
-            {
-                constraints
-                    .merge(&VersionConstraints::parse(&version.to_string()).map_err(invalid)?);
-            }
-            resolver.resolve(&source, &constraints, lock.as_ref())
-        }
     }
 }

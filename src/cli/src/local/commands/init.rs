@@ -53,6 +53,9 @@ impl Init {
         }
         let requirements = config.requirements(state.as_ref());
         let installation = installer(directory)?.install(&requirements, mode).map_err(faults)?;
+        for warning in installation.warnings {
+            ui.warn("A provider needs attention", warning);
+        }
         for (source, version) in &installation.versions {
             ui.line(format!("Using {source} {version}"));
         }

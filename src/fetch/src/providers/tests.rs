@@ -2,12 +2,15 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use loam_model::address::ProviderSource;
 use loam_model::requirements::{Requirements, VersionConstraints};
+use serde_json::json;
 use tempfile::TempDir;
 
+use super::filesystem_mirror::package_dir;
+use super::*;
+use crate::cache::Cache;
 use crate::hash::{Hasher, MIN_REMEMBERED_SIZE, SETTLING_TIME};
-use crate::{CliConfig, FetchError, LocalDirectory, LockFile, LockMode, Package, Resolver, mirror};
+use crate::{CliConfig, FetchError};
 
 const MIRROR: &str = r#"provider_installation { filesystem_mirror { path = "mirror" } }"#;
 const EXECUTABLE: &str = "terraform-provider-null";
@@ -38,7 +41,7 @@ impl Site {
     }
 
     fn publish(&self, mirror: &str, version: &str, content: &str) {
-        let dir = mirror::package_dir(mirror.as_ref(), &null(), &version.parse().unwrap());
+        let dir = package_dir(mirror.as_ref(), &null(), &version.parse().unwrap());
         self.write(dir.join(EXECUTABLE), content);
     }
 
@@ -47,7 +50,7 @@ impl Site {
         let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
         zip.start_file(file, zip::write::SimpleFileOptions::default()).unwrap();
         zip.write_all(version.as_bytes()).unwrap();
-        let name = format!("mirror/{}/{EXECUTABLE}_{version}_{}.zip", null(), mirror::platform());
+        let name = format!("mirror/{}/{EXECUTABLE}_{version}_{}.zip", null(), platform());
         self.write(&name, zip.finish().unwrap().into_inner());
         format!("zh:{}", self.hasher().file(&self.path(name)).unwrap())
     }
@@ -68,12 +71,13 @@ impl Site {
         CliConfig::load(&[("HOME".into(), home()), ("XDG_DATA_DIRS".into(), home())], self.0.path())
     }
 
+    fn cache(&self) -> Cache {
+        Cache { root: self.path("cache"), max_bytes: u64::MAX }
+    }
+
     fn directory(&self) -> LocalDirectory {
         LocalDirectory {
-            resolver: Resolver::new(
-                self.config().unwrap(),
-                crate::cache::Cache { root: self.path("cache"), max_bytes: u64::MAX },
-            ),
+            resolver: Resolver::new(self.config().unwrap(), self.cache()),
             root_dir: self.path(""),
             data_dir: self.path(".terraform"),
             reattached: Default::default(),
@@ -94,8 +98,24 @@ impl Site {
     }
 
     fn resolve(&self, constraints: &str) -> String {
-        let (resolver, lock) = (self.directory().resolver, LockFile::read(self.0.path()).unwrap());
-        outcome(resolver.resolve(&null(), &requiring(constraints)[&null()], Some(&lock)))
+        self.for_plan(constraints, None)
+    }
+
+    fn for_plan(&self, constraints: &str, earlier: Option<&str>) -> String {
+        self.run(Wanted::ForPlan {
+            constraints: constraints.into(),
+            lock_file: fs::read_to_string(self.path(LockFile::NAME)).ok(),
+            earlier: earlier.map(|version| version.parse().unwrap()),
+        })
+    }
+
+    /// Job and reply go through JSON, as they do to and from a child process.
+    fn run(&self, wanted: Wanted) -> String {
+        let mut config = self.config().unwrap();
+        config.http.offline = true;
+        let job = ProviderJob { config, cache: self.cache(), source: null(), wanted };
+        let reply = fetch_provider(serde_json::from_value(json!(job)).unwrap());
+        outcome(serde_json::from_value(json!(reply)).unwrap())
     }
 }
 
@@ -122,7 +142,17 @@ fn the_newest_allowed_release_is_chosen() {
     assert_eq!(site.resolve(""), "2.0.0");
     assert_eq!(site.resolve("~> 1.2"), "1.10.0");
     assert_eq!(site.resolve("3.0.0-rc1"), "3.0.0-rc1");
-    check(site.resolve("> 5"), "the mirrors have 1.9.0, 1.10.0, 2.0.0, 3.0.0-rc1");
+    check(site.resolve("> 5"), "its newest versions are 1.9.0, 1.10.0, 2.0.0, 3.0.0-rc1");
+}
+
+#[test]
+fn an_earlier_choice_holds_while_it_fits_and_no_lock_says_otherwise() {
+    let site = Site::with_versions(&["1.0.0", "2.0.0", "3.0.0"]);
+    assert_eq!(site.for_plan("", Some("1.0.0")), "1.0.0");
+    assert_eq!(site.for_plan("> 1", Some("1.0.0")), "3.0.0");
+    site.init("2.0.0", LockMode::Keep);
+    assert_eq!(site.for_plan("", Some("1.0.0")), "2.0.0");
+    check(site.run(Wanted::ForApply(None)), "was not made with");
 }
 
 #[test]
@@ -147,7 +177,7 @@ fn init_links_packages_and_forgets_those_no_longer_required() {
     let install = |it| site.directory().install(&it, LockMode::Keep).unwrap().lock_file_changed;
     assert!(install(requiring("~> 1.0")) && !install(requiring("~> 1.0")));
     let providers = site.path(".terraform/providers");
-    assert!(mirror::package_dir(&providers, &null(), &"1.0.0".parse().unwrap()).is_symlink());
+    assert!(package_dir(&providers, &null(), &"1.0.0".parse().unwrap()).is_symlink());
     assert!(install(Requirements::new()));
     assert_eq!(LockFile::read(site.0.path()), Ok(LockFile::default()));
 }
@@ -167,7 +197,7 @@ fn an_altered_package_is_refused_everywhere() {
     let site = Site::with_versions(&["1.0.0"]);
     site.init("", LockMode::Keep);
     let pin = site.directory().installed(&requiring("")).unwrap()[&null()].pin.clone().unwrap();
-    let pinned = || outcome(site.directory().resolver.resolve_pinned(&null(), &pin));
+    let pinned = || site.run(Wanted::ForApply(Some(pin.clone())));
     assert_eq!(pinned(), "1.0.0");
     site.publish("mirror", "1.0.0", "altered");
     for refusal in [site.installed(""), site.init("", LockMode::Upgrade), site.resolve("")] {
@@ -236,13 +266,35 @@ fn patterns_choose_the_mirrors_and_the_first_one_wins() {
 }
 
 #[test]
-fn a_method_that_downloads_is_refused_only_when_it_is_needed() {
-    let site = Site::new("plugin_cache_dir = \"${HOME}/cache\"");
-    check(site.resolve(""), r#"does not support the installation method "direct""#);
+fn a_provider_in_a_default_folder_is_not_sought_in_its_registry() {
+    let site = Site::new("");
+    check(site.resolve(""), "terraform.json was not asked");
     site.publish("terraform.d/plugins", "1.0.0", "implied");
     assert_eq!(site.resolve(""), "implied");
-    site.write(".terraform.d/a.tfrc", r#"provider_installation { network_mirror { url = "u" } }"#);
-    check(site.resolve(""), r#""network_mirror""#);
+    site.write(".terraform.d/a.tfrc", "provider_installation { oci_mirror {} }");
+    check(site.resolve(""), "An oci_mirror block includes it");
+}
+
+#[test]
+fn the_plugin_cache_may_be_named_with_variables() {
+    for (written, meant) in [("$HOME/a", "a"), ("${HOME}/b$UNSET/c", "b/c"), ("d", "d")] {
+        let site = Site::new(&format!("plugin_cache_dir = {written:?}"));
+        assert_eq!(site.config().unwrap().plugin_cache_dir, Some(site.path(meant)));
+    }
+}
+
+#[test]
+fn tokens_come_from_either_syntax_and_a_variable_wins() {
+    let block = |host, token| format!("credentials {host:?} {{ token = {token:?} }}\r\n");
+    let blocks = [block("A.io", "old"), block("A.io", "one"), block("my-c.io:443", "file")];
+    let site = Site::new(&blocks.concat());
+    let stored = json!({"credentials": {"b.io:8443": {"token": "two"}}});
+    site.write(".terraform.d/credentials.tfrc.json", stored.to_string());
+    let mut hosts = site.config().unwrap().hosts;
+    hosts.add_tokens_from(&[("TF_TOKEN_my__c_io".into(), "three".into())]);
+    let tokens = ["a.io", "b.io:8443", "b.io", "my-c.io"].map(|it| Some(hosts.token(it)?.expose()));
+    assert_eq!(tokens, [Some("one"), Some("two"), None, Some("three")]);
+    assert!(!format!("{hosts:?}").contains("three"));
 }
 
 #[test]
@@ -264,6 +316,9 @@ fn a_malformed_cli_configuration_is_refused_with_the_cause() {
         (methods("direct { exclude = ? }"), "line 3"),
         (methods("filesystem_mirror {}"), "needs a path"),
         (methods("filesystem_mirror { path = \"a\" includes = [] }"), "\"includes\""),
+        (methods("network_mirror { url = \"http://a.io/\" }"), "must be HTTPS"),
+        (r#"credentials "a.io" { tokn = "x" }"#.into(), "needs a token"),
+        (r#"credentials { token = "x" }"#.into(), "with a label"),
         (methods("mirror {}"), "not a way to install"),
         (methods("direct { exclude = [\"*/null\"] }"), "not a provider pattern"),
         (format!("{MIRROR}\n{MIRROR}"), "more than one"),

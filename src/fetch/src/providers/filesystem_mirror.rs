@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use loam_model::address::ProviderSource;
 use loam_model::requirements::Version;
 
+use super::{platform, unusable};
+use crate::FetchError;
+
 #[derive(Debug, Clone)]
 pub enum Stored {
     Unpacked(PathBuf),
@@ -14,7 +17,14 @@ pub enum Stored {
 }
 
 /// The mirror's packages of one provider, for this platform.
-pub fn packages(mirror: &Path, source: &ProviderSource) -> io::Result<BTreeMap<Version, Stored>> {
+pub fn packages(
+    mirror: &Path,
+    source: &ProviderSource,
+) -> Result<BTreeMap<Version, Stored>, FetchError> {
+    read(mirror, source).map_err(|error| unusable(source, mirror, &error))
+}
+
+fn read(mirror: &Path, source: &ProviderSource) -> io::Result<BTreeMap<Version, Stored>> {
     let entries = match provider_dir(mirror, source).read_dir() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(BTreeMap::new()),
         entries => entries?,
@@ -41,33 +51,6 @@ pub fn package_dir(mirror: &Path, source: &ProviderSource, version: &Version) ->
     provider_dir(mirror, source).join(version.to_string()).join(platform())
 }
 
-/// The file named `terraform-provider-TYPE`, perhaps with a version or an extension after it.
-pub fn executable(dir: &Path, source: &ProviderSource) -> io::Result<PathBuf> {
-    let stem = format!("terraform-provider-{}", source.name);
-    let is_executable = |path: &PathBuf| {
-        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        let rest = name.strip_prefix(&stem);
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.'])) && path.is_file()
-    };
-    let first = dir.read_dir()?.flatten().map(|entry| entry.path()).filter(is_executable).min();
-    first.ok_or_else(|| io::Error::other(format!("it has no file named {stem}")))?.canonicalize()
-}
-
-/// In Go's words, such as `linux_amd64`.
-pub fn platform() -> String {
-    let os = match std::env::consts::OS {
-        "macos" => "darwin",
-        same => same,
-    };
-    let architecture = match std::env::consts::ARCH {
-        "x86_64" => "amd64",
-        "aarch64" => "arm64",
-        "x86" => "386",
-        same => same,
-    };
-    format!("{os}_{architecture}")
-}
-
-fn provider_dir(mirror: &Path, source: &ProviderSource) -> PathBuf {
+pub fn provider_dir(mirror: &Path, source: &ProviderSource) -> PathBuf {
     mirror.join(&*source.host).join(&*source.namespace).join(&*source.name)
 }

@@ -1,16 +1,18 @@
 //! Providers installed for a working directory, in the layout that OpenTofu shares.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use loam_model::address::ProviderSource;
 use loam_model::requirements::{Requirements, Version, VersionConstraints};
 
-use crate::lock_file::Lock;
-use crate::mirror::{self, Stored};
-use crate::resolver::{Checked, check_locked_version, inconsistent_lock, unusable};
-use crate::{FetchError, LockFile, Package, Resolver};
+use super::filesystem_mirror::package_dir;
+use super::lock_file::Lock;
+use super::package::Found;
+use super::{LockFile, Package, Resolver, unusable};
+use crate::FetchError;
 
 /// A root module on a local disk, with its lock file and installed providers.
 #[derive(Debug, Clone)]
@@ -39,6 +41,7 @@ pub enum LockMode {
 pub struct Installation {
     pub versions: BTreeMap<ProviderSource, Version>,
     pub lock_file_changed: bool,
+    pub warnings: Vec<String>,
 }
 
 impl LocalDirectory {
@@ -54,7 +57,7 @@ impl LocalDirectory {
                 return Ok(None);
             }
             if mode == LockMode::ReadOnly {
-                required_lock(&old, source)?;
+                old.required(source)?;
             }
             self.install_one(source, constraints, old.guiding(source), mode).map(Some)
         })?;
@@ -62,7 +65,10 @@ impl LocalDirectory {
         // Overridden and reattached providers keep their locks, for when they no longer are.
         let mut new = old.clone();
         new.providers.retain(|source, _| requirements.contains_key(source));
-        for (source, lock) in installed.into_iter().filter_map(|(key, it)| Some((key, it?))) {
+        for (source, (lock, package)) in
+            installed.into_iter().filter_map(|(key, it)| Some((key, it?)))
+        {
+            installation.warnings.extend(package.warnings);
             installation.versions.insert(source.clone(), lock.version.clone());
             new.providers.insert(source, lock);
         }
@@ -83,57 +89,75 @@ impl LocalDirectory {
             if let Some(overridden) = self.resolver.overridden(source) {
                 return overridden;
             }
-            let lock = required_lock(&locks, source)?;
-            check_locked_version(source, lock, constraints)?;
-            self.check_installed(source, lock).map(Package::from)
+            let lock = locks.required(source)?;
+            lock.check_version(source, constraints)?;
+            let (version, dir) = (&lock.version, self.place(source, &lock.version));
+            if !dir.is_dir() {
+                let detail =
+                    format!("{source} {version} is not in {}. Run `loam init`.", dir.display());
+                return Err(FetchError::new("Provider is not installed", detail));
+            }
+            self.resolver.store.folder(source, &dir)?.accept(source, version, &lock.hashes)
         })
     }
 
+    /// The package comes too, so that installing the others cannot evict it.
     fn install_one(
         &self,
         source: &ProviderSource,
         constraints: &VersionConstraints,
         old: Option<Lock>,
         mode: LockMode,
-    ) -> Result<Lock, FetchError> {
-        let binding = old.as_ref().filter(|_| mode != LockMode::Upgrade);
-        if let Some(lock) = binding {
-            check_locked_version(source, lock, constraints)?;
-        }
-        let hashes_of = |version: &Version| {
-            let same = old.as_ref().filter(|lock| lock.version == *version);
-            same.map(|lock| lock.hashes.clone()).unwrap_or_default()
-        };
-        // What OpenTofu has installed here serves too, even where no mirror has it.
-        let verifiable = binding.filter(|lock| lock.hashes.iter().any(|it| it.starts_with("h1:")));
-        let package = match verifiable.and_then(|lock| self.check_installed(source, lock).ok()) {
-            Some(package) => package,
-            None => {
-                let (version, stored) = self.resolver.select(source, constraints, binding)?;
-                let package =
-                    self.resolver.check(source, &version, &stored, &hashes_of(&version))?;
-                let place = self.package_dir(source, &version);
-                link(&package.dir, &place).map_err(|error| unusable(source, &place, &error))?;
-                package
+    ) -> Result<(Lock, Package), FetchError> {
+        let (version, warnings) = match old.as_ref().filter(|_| mode != LockMode::Upgrade) {
+            Some(lock) => {
+                lock.check_version(source, constraints)?;
+                (lock.version.clone(), Vec::new())
             }
+            None => self.resolver.newest(source, constraints)?,
         };
-        let mut hashes = hashes_of(&package.pin.version);
-        hashes.insert(package.pin.hash);
-        Ok(Lock { version: package.pin.version, constraints: constraints.clone(), hashes })
-    }
-
-    fn check_installed(&self, source: &ProviderSource, lock: &Lock) -> Result<Checked, FetchError> {
-        let (version, dir) = (&lock.version, self.package_dir(source, &lock.version));
-        if !dir.is_dir() {
-            let detail =
-                format!("{source} {version} is not in {}. Run `loam init`.", dir.display());
-            return Err(FetchError::new("Provider is not installed", detail));
+        let same = old.filter(|lock| lock.version == version);
+        let mut hashes = same.map(|lock| lock.hashes).unwrap_or_default();
+        let found = match self.at_hand(source, &version, &hashes) {
+            Some(found) => found,
+            None => self.resolver.find(source, &version, &hashes)?,
+        };
+        let mut gained = found.facts.vouched.clone();
+        gained.insert(found.facts.hash.clone());
+        let mut package = found.accept(source, &version, &hashes)?;
+        package.warnings.extend(warnings);
+        hashes.extend(gained);
+        let place = self.place(source, &version);
+        link(&package.dir, &place).map_err(|error| unusable(source, &place, &error))?;
+        // What OpenTofu has put in the plugin cache stays, since its own links lead there.
+        if let Some(shared) = self.shared_place(source, &version)
+            && package.entry.is_some()
+            && (shared.is_symlink() || !shared.exists())
+        {
+            link(&package.dir, &shared).map_err(|error| unusable(source, &shared, &error))?;
         }
-        self.resolver.check(source, version, &Stored::Unpacked(dir), &lock.hashes)
+        Ok((Lock { version, constraints: constraints.clone(), hashes }, package))
     }
 
-    fn package_dir(&self, source: &ProviderSource, version: &Version) -> PathBuf {
-        mirror::package_dir(&self.data_dir.join("providers"), source, version)
+    /// What either program has installed already, if the lock file lists its hash.
+    fn at_hand(
+        &self,
+        source: &ProviderSource,
+        version: &Version,
+        locked: &BTreeSet<String>,
+    ) -> Option<Found> {
+        let places = [Some(self.place(source, version)), self.shared_place(source, version)];
+        let dirs = places.into_iter().flatten().filter(|_| !locked.is_empty());
+        dirs.filter_map(|dir| self.resolver.store.folder(source, &dir).ok())
+            .find(|found| locked.contains(&found.facts.hash))
+    }
+
+    fn place(&self, source: &ProviderSource, version: &Version) -> PathBuf {
+        package_dir(&self.data_dir.join("providers"), source, version)
+    }
+
+    fn shared_place(&self, source: &ProviderSource, version: &Version) -> Option<PathBuf> {
+        Some(package_dir(self.resolver.config.plugin_cache_dir.as_ref()?, source, version))
     }
 
     /// Works on all providers at once, since hashing one takes long, and collects every error.
@@ -162,24 +186,18 @@ impl LocalDirectory {
     }
 }
 
-fn required_lock<'a>(locks: &'a LockFile, source: &ProviderSource) -> Result<&'a Lock, FetchError> {
-    locks.providers.get(source).ok_or_else(|| {
-        inconsistent_lock(format!(
-            "{source} is required, and {} has no version for it. Run `loam init` to choose one.",
-            LockFile::NAME
-        ))
-    })
-}
-
 /// Puts a link to `package` in the place of whatever is there.
 fn link(package: &Path, place: &Path) -> io::Result<()> {
     // The mirror may be this very directory, which must then not be removed.
     if place.canonicalize().is_ok_and(|current| current == package) {
         return Ok(());
     }
-    if place.symlink_metadata().is_ok() {
+    if place.symlink_metadata().is_ok_and(|it| it.is_dir()) {
         fs::remove_dir_all(place)?;
     }
-    fs::create_dir_all(place.parent().unwrap_or(place))?;
-    std::os::unix::fs::symlink(package, place)
+    let parent = place.parent().unwrap_or(place);
+    fs::create_dir_all(parent)?;
+    // In one step, since other processes link into the plugin cache too.
+    let link = tempfile::Builder::new().make_in(parent, |path| symlink(package, path))?;
+    Ok(link.persist(place)?)
 }

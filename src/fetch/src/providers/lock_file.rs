@@ -67,7 +67,7 @@ impl LockFile {
     }
 
     /// Whether it fixes this provider's version.
-    pub fn contains(&self, source: &ProviderSource) -> bool {
+    pub(crate) fn contains(&self, source: &ProviderSource) -> bool {
         self.guiding(source).is_some()
     }
 
@@ -83,6 +83,15 @@ impl LockFile {
         })
     }
 
+    pub(crate) fn required(&self, source: &ProviderSource) -> Result<&Lock, FetchError> {
+        self.providers.get(source).ok_or_else(|| {
+            inconsistent(format!(
+                "{source} is required, and {} has no version for it. Run `loam init` to choose one.",
+                Self::NAME
+            ))
+        })
+    }
+
     pub(crate) fn write(&self, root_dir: &Path) -> Result<(), FetchError> {
         write_text(root_dir, Self::NAME, &self.to_string()).map_err(|error| {
             let detail = format!("{}: {error}.", root_dir.join(Self::NAME).display());
@@ -92,6 +101,22 @@ impl LockFile {
 }
 
 impl Lock {
+    pub fn check_version(
+        &self,
+        source: &ProviderSource,
+        constraints: &VersionConstraints,
+    ) -> Result<(), FetchError> {
+        if constraints.is_empty() || constraints.allows(&self.version) {
+            return Ok(());
+        }
+        Err(inconsistent(format!(
+            "{} locks {source} at {}, and the configuration requires \"{constraints}\". Run \
+             `loam init -upgrade` to choose a version afresh and update the lock file.",
+            LockFile::NAME,
+            self.version
+        )))
+    }
+
     fn parse(block: Block) -> Result<Self, String> {
         let arguments: Arguments = hcl::from_body(block.body).map_err(|it| it.to_string())?;
         let version = arguments.version.parse();
@@ -113,6 +138,10 @@ fn source_of(block: &Block) -> Result<ProviderSource, String> {
         return Err(format!("{:?} must be written in full, as \"{source}\"", label.as_str()));
     }
     Ok(source)
+}
+
+fn inconsistent(detail: String) -> FetchError {
+    FetchError::new("Lock file does not fit the configuration", detail)
 }
 
 fn invalid(cause: impl fmt::Display) -> FetchError {
