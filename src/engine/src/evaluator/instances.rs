@@ -118,24 +118,13 @@ impl Instances {
         repetition: &Repetition,
         ty: &Type,
         value_at: impl Fn(usize) -> Option<Value>,
+        undeclared: Vec<(InstanceKey, Value)>,
     ) -> Value {
-        let Some(mut group) = self.groups[owner].slots.clone() else { return Value::dynamic() };
-        let unknown = || Value::unknown(ty.clone());
-        match repetition {
-            Repetition::Single => group.find_map(value_at).unwrap_or_else(Value::dynamic),
-            Repetition::Enabled(_) => {
-                group.find_map(value_at).unwrap_or_else(|| Value::null(ty.clone()))
-            }
-            Repetition::Count(_) => {
-                let mut items: Vec<_> = group.map(value_at).collect();
-                items.truncate(items.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
-                Value::tuple(items.into_iter().map(|item| item.unwrap_or_else(unknown)).collect())
-            }
-            Repetition::ForEach(_) => Value::object(group.filter_map(|position| {
-                let InstanceKey::Name(name) = &self.slots[position].key else { return None };
-                Some((name.clone(), value_at(position)?))
-            })),
+        if !self.is_known(owner) {
+            return Value::dynamic();
         }
+        let keyed = |position: usize| Some((self.slots[position].key.clone(), value_at(position)?));
+        combine(repetition, ty, self.positions(owner).filter_map(keyed).chain(undeclared))
     }
 
     fn add(&mut self, keys: Keys, module: impl Fn(&InstanceKey) -> ModuleInstance) {
@@ -149,6 +138,32 @@ impl Instances {
         }));
         let slots = is_known.then_some(start..self.slots.len());
         self.groups.push(Group { slots, whole: SetOnce::new() });
+    }
+}
+
+/// Instances whose keys are of another kind than the block makes are left out.
+fn combine(
+    repetition: &Repetition,
+    ty: &Type,
+    instances: impl Iterator<Item = (InstanceKey, Value)>,
+) -> Value {
+    let (mut only, mut items, mut entries) = (None, vec![], vec![]);
+    for (key, value) in instances {
+        match key {
+            InstanceKey::None => only = Some(value),
+            InstanceKey::Name(name) => entries.push((name, value)),
+            InstanceKey::Index(index) if index < MAX_INSTANCES => {
+                items.resize_with(items.len().max(index + 1), || Value::unknown(ty.clone()));
+                items[index] = value;
+            }
+            InstanceKey::Index(_) => {}
+        }
+    }
+    match repetition {
+        Repetition::Single => only.unwrap_or_else(Value::dynamic),
+        Repetition::Enabled(_) => only.unwrap_or_else(|| Value::null(ty.clone())),
+        Repetition::Count(_) => Value::tuple(items),
+        Repetition::ForEach(_) => Value::object(entries),
     }
 }
 

@@ -77,10 +77,17 @@ impl Scope<'_> {
             // A provisioner or postcondition names its own resource, whose siblings are under way.
             (Own::Instance(Some(own), own_key, this), Some(instances)) if own == id => {
                 let ty = &program.resources[id].kind.ty;
-                instances.assemble(frame.instance, &program.block(id).repetition, ty, |position| {
+                let value_at = |position: usize| {
                     let is_own = instances.slots[position].key == *own_key;
                     Some(if is_own { this.clone() } else { Value::unknown(ty.clone()) })
-                })
+                };
+                instances.assemble(
+                    frame.instance,
+                    &program.block(id).repetition,
+                    ty,
+                    value_at,
+                    vec![],
+                )
             }
             (_, instances) => {
                 let whole = instances.and_then(|it| it.whole(frame.instance).get()?.clone().ok());

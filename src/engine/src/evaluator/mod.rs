@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use loam_lang::{Str, Value};
-use loam_model::address::{InstanceAddr, ModuleInstance};
+use loam_model::address::{InstanceAddr, InstanceKey, ModuleInstance};
 use tokio::sync::SetOnce;
 use tokio::task::JoinSet;
 use tracing::Instrument;
@@ -41,6 +41,16 @@ use crate::run::Run;
 pub trait Phase: Send + Sync {
     /// `None` is an instance that is declared but has no object, and will get none in this run.
     async fn instance(&self, instance: &Instance<'_>) -> Outcome<Option<Value>>;
+
+    /// Instances that a resource no longer declares, but that references to it still see.
+    fn undeclared(
+        &self,
+        _: &Evaluator,
+        _: ResourceId,
+        _: &ModuleInstance,
+    ) -> Vec<(InstanceKey, Value)> {
+        vec![]
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -138,9 +138,9 @@ impl Evaluator {
             Repetition::Single => object(owner).unwrap_or_else(Value::dynamic),
             // OpenTofu knows a repeated module's instances only by their outputs.
             _ if nodes.outputs.is_empty() => {
-                instances.assemble(owner, &call.repetition, &Type::Dynamic, |_| None)
+                instances.assemble(owner, &call.repetition, &Type::Dynamic, |_| None, vec![])
             }
-            _ => instances.assemble(owner, &call.repetition, &Type::Dynamic, object),
+            _ => instances.assemble(owner, &call.repetition, &Type::Dynamic, object, vec![]),
         };
         (0..instances.owners()).map(whole).collect()
     }

@@ -62,8 +62,15 @@ impl Evaluator {
         };
         work.await.inspect_err(|_| instances.halt(owner))?;
         let value_at = |position: usize| instances.slots[position].result.get()?.clone().ok()?;
-        let whole =
-            instances.assemble(owner, &program.block(id).repetition, &resource.kind.ty, value_at);
+        let undeclared =
+            phase.undeclared(&self, id, &self.module_instances(resource.module)[owner].module);
+        let whole = instances.assemble(
+            owner,
+            &program.block(id).repetition,
+            &resource.kind.ty,
+            value_at,
+            undeclared,
+        );
         instances.whole(owner).set(Ok(whole)).map_err(|_| Halted)
     }
 

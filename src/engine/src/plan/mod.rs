@@ -17,7 +17,7 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use loam_lang::{Diagnostic, Diagnostics, Str, Value};
-use loam_model::address::{Mode, ObjectAddr};
+use loam_model::address::{InstanceKey, Mode, ModuleInstance, ObjectAddr};
 use loam_model::plan::{Action, Plan, PlanMode, PlanOptions, ResourceChange};
 use loam_model::state::State;
 use parking_lot::Mutex;
@@ -101,6 +101,29 @@ impl Phase for Planner {
             }
         })
         .await
+    }
+
+    /// A refresh removes nothing, so outputs go on showing what a later plan will delete.
+    fn undeclared(
+        &self,
+        evaluator: &Evaluator,
+        id: ResourceId,
+        module: &ModuleInstance,
+    ) -> Vec<(InstanceKey, Value)> {
+        if self.options.mode != PlanMode::RefreshOnly || self.run.program.mode(id) != Mode::Managed
+        {
+            return vec![];
+        }
+        let (stored, kind) = (&self.stored[id], &self.run.program.resources[id].kind);
+        let first = stored.partition_point(|address| address.instance.module < *module);
+        (stored[first..].iter().take_while(|address| address.instance.module == *module))
+            .filter(|it| {
+                it.deposed.is_none() && evaluator.find_instance(id, &it.instance).is_none()
+            })
+            .filter_map(|it| {
+                Some((it.instance.key.clone(), decode(kind, &self.state.objects[it])?))
+            })
+            .collect()
     }
 }
 

@@ -141,9 +141,9 @@ impl<'a> Reader<'a> {
     fn output(&mut self, name: &Str, mut fields: Fields<'a>) -> Result<(), Fault> {
         let ty = Type::from_json(fields.required::<&RawValue>("type")?.get())
             .map_err(|_| r#""type" has an invalid value"#)?;
-        let Some(json) = fields.optional::<&RawValue>("value")? else { return Ok(()) };
+        let json = fields.optional::<&RawValue>("value")?.map_or("null", RawValue::get);
         let output = StoredOutput {
-            value: Value::from_typed_json(json.get(), &ty)
+            value: Value::from_typed_json(json, &ty)
                 .map_err(|_| "the value does not fit its type")?,
             sensitive: fields.or_default("sensitive")?,
             deprecated: fields.optional("deprecated")?,
