@@ -6,5 +6,6 @@ mod cluster;
 mod commands;
 mod examples;
 mod plugins;
+mod registry;
 mod schema;
 mod set_up;

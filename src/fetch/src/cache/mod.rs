@@ -11,6 +11,8 @@
 
 mod eviction;
 mod lock;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::fs;

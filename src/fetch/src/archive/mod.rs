@@ -1,5 +1,8 @@
 //! The one extractor. Nothing that it makes is outside its folder or leads out of it.
 
+#[cfg(test)]
+mod tests;
+
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
