@@ -10,6 +10,7 @@ mod error;
 mod hash;
 mod hosts;
 pub mod http;
+pub mod module;
 mod providers;
 mod secret;
 

@@ -46,6 +46,18 @@ impl VersionConstraints {
             .map(Self)
     }
 
+    /// The notation for modules and for OpenTofu itself: `v1.2` is a version, and `~> 1` has no
+    /// upper bound.
+    pub fn parse_lenient(text: &str) -> Result<Self, String> {
+        let items = text.split(',').map(|item| {
+            let version = item.trim_start_matches([' ', '\t', '<', '>', '=', '!', '~']);
+            let operator = item[..item.len() - version.len()].trim();
+            let operator = if operator == "~>" && !version.contains('.') { ">=" } else { operator };
+            format!("{operator} {}", version.strip_prefix('v').unwrap_or(version))
+        });
+        Self::parse(&items.collect::<Vec<_>>().join(","))
+    }
+
     /// A pre-release is allowed only where a constraint names exactly that version.
     pub fn allows(&self, version: &Version) -> bool {
         let names_it = |it: &Constraint| it.operator == Operator::Exactly && it.version == *version;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use loam_engine::config::{LoadOptions, LocalModules};
 use loam_engine::{Configuration, Inputs};
 
+use super::modules::Modules;
 use super::ui::Ui;
 use super::{OrFail, Outcome, fail, setting};
 
@@ -43,13 +44,21 @@ impl Directory {
     }
 
     pub async fn load(&self, inputs: &Inputs) -> Outcome<Arc<Configuration>> {
+        self.load_from(&Modules::installed(self)?, inputs).await
+    }
+
+    pub async fn load_from(
+        &self,
+        modules: &Modules<'_>,
+        inputs: &Inputs,
+    ) -> Outcome<Arc<Configuration>> {
         let options = LoadOptions {
             inputs,
             root_dir: &self.root,
             workspace: &self.workspace,
             provider_settings: BTreeMap::new(),
         };
-        self.ui.unpack(Configuration::load(&self.modules(), options).await)
+        self.ui.unpack(Configuration::load(modules, options).await)
     }
 }
 

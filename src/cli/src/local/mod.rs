@@ -3,6 +3,7 @@
 mod commands;
 mod directory;
 mod interrupt;
+mod modules;
 mod planning;
 mod plugins;
 mod progress;

@@ -118,7 +118,7 @@ pub fn installer(directory: &Directory) -> Outcome<LocalDirectory> {
     })
 }
 
-fn settings(directory: &Directory) -> Outcome<CliConfig> {
+pub fn settings(directory: &Directory) -> Outcome<CliConfig> {
     let mut environment = directory.environment.clone();
     let is_named =
         |(name, path): &&mut (_, OsString)| name == "TF_CLI_CONFIG_FILE" && !path.is_empty();

@@ -9,7 +9,9 @@ use std::io::{self, BufReader, Read};
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
+use bzip2::read::MultiBzDecoder;
 use flate2::read::MultiGzDecoder;
+use lzma_rust2::XzReader;
 use tar::EntryType;
 use zip::ZipArchive;
 
@@ -24,6 +26,8 @@ pub enum Format {
     Zip,
     Tar,
     TarGz,
+    TarBz2,
+    TarXz,
 }
 
 /// The most that an archive may unpack to. A download has the same limit in bytes.
@@ -49,6 +53,8 @@ pub fn unpack(archive: &Path, format: Format, dir: &Path, limits: Limits) -> io:
         Format::Zip => unpack_zip(file, &mut tree)?,
         Format::Tar => unpack_tar(file, &mut tree)?,
         Format::TarGz => unpack_tar(MultiGzDecoder::new(file), &mut tree)?,
+        Format::TarBz2 => unpack_tar(MultiBzDecoder::new(file), &mut tree)?,
+        Format::TarXz => unpack_tar(XzReader::new(file, true), &mut tree)?,
     }
     // Links come last, when their folders exist, so that nothing is ever made through one.
     tree.links.iter().try_for_each(|(path, target)| symlink(target, path))

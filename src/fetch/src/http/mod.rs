@@ -18,6 +18,7 @@ pub use url::Url;
 
 pub use self::message::{Reply, Request, Saved, shown};
 pub use self::settings::HttpSettings;
+pub(crate) use self::trust::authorities_as_pem;
 use crate::{FetchError, size_in_words};
 
 const MAX_DOCUMENT_BYTES: u64 = 16 << 20;

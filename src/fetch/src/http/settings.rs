@@ -65,9 +65,13 @@ impl HttpSettings {
         })
     }
 
+    /// As in Go, loopback is never proxied, and `*.a.com` means `.a.com`.
+    pub(crate) fn proxy_exceptions(&self) -> String {
+        format!("localhost,127.0.0.0/8,::1,{}", self.no_proxy.replace("*.", "."))
+    }
+
     pub(super) fn proxies(&self) -> Result<Vec<Proxy>, FetchError> {
-        // As in Go, loopback is never proxied, and `*.a.com` means `.a.com`.
-        let exceptions = format!("localhost,127.0.0.0/8,::1,{}", self.no_proxy.replace("*.", "."));
+        let exceptions = self.proxy_exceptions();
         let https = self.https_proxy.iter().map(|it| ("HTTPS_PROXY", Proxy::https(it.expose())));
         let http = self.http_proxy.iter().map(|it| ("HTTP_PROXY", Proxy::http(it.expose())));
         let finish = |(name, proxy): (_, reqwest::Result<Proxy>)| match proxy {

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::pki_types::pem::PemObject;
@@ -35,6 +37,18 @@ pub fn client_config(settings: &HttpSettings) -> Result<ClientConfig, FetchError
         .map_err(|error| invalid(error.to_string()))?;
     let verifier = Arc::new(Verifier { standard, trusted });
     Ok(builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
+}
+
+/// The same authorities, for git.
+pub fn authorities_as_pem(settings: &HttpSettings) -> Result<String, FetchError> {
+    let block = |certificate: CertificateDer<'_>| {
+        let lines = certificate.chunks(48).map(|line| BASE64_STANDARD.encode(line) + "\n");
+        format!(
+            "-----BEGIN CERTIFICATE-----\n{}-----END CERTIFICATE-----\n",
+            lines.collect::<String>()
+        )
+    };
+    Ok(authorities(settings)?.into_iter().map(block).collect())
 }
 
 fn authorities(settings: &HttpSettings) -> Result<Vec<CertificateDer<'static>>, FetchError> {

@@ -1,6 +1,7 @@
 use loam_fetch::{LockFile, LockMode};
 
 use crate::local::directory::{Directory, has_files};
+use crate::local::modules::Modules;
 use crate::local::plugins::{faults, installer};
 use crate::local::state::StateFlag;
 use crate::local::variables::VariableFlags;
@@ -8,9 +9,12 @@ use crate::local::{Outcome, fail};
 
 #[derive(clap::Args)]
 pub struct Init {
-    /// Choose the newest allowed versions, whatever the lock file says
+    /// Choose the newest allowed versions, whatever the lock file says, and fetch modules anew
     #[arg(long)]
     upgrade: bool,
+    /// With =false, use the modules that are installed and fetch none
+    #[arg(long, default_value_t = true)]
+    get: bool,
     /// Fail instead of changing the lock file
     #[arg(long, value_name = "MODE", value_parser = ["readonly"])]
     lockfile: Option<String>,
@@ -45,7 +49,14 @@ impl Init {
             (false, false) => LockMode::Keep,
         };
         let ui = &directory.ui;
-        let config = directory.load(&self.variables.inputs(directory)?).await?;
+        let modules = if self.get {
+            Modules::installing(directory, self.upgrade)?
+        } else {
+            Modules::installed(directory)?
+        };
+        let config = directory.load_from(&modules, &self.variables.inputs(directory)?).await;
+        modules.finish()?;
+        let config = config?;
         let state = if self.backend { StateFlag::default().read(directory).await? } else { None };
         if !has_files(&config) && state.is_none() {
             ui.line("This directory holds no configuration, so there is nothing to install.");

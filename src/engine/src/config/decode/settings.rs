@@ -107,22 +107,19 @@ fn check_version(expr: &Expr) -> Result<(), Diagnostics> {
     Err(Diagnostic::error("Unsupported language version", detail).at(&expr.span).into())
 }
 
-/// For the language and for modules, a version may start with `v`, and `~> 1` has no upper bound.
 pub fn lenient_constraints(text: &str) -> Result<VersionConstraints, String> {
-    let items = text.split(',').map(|item| {
-        let version = item.trim_start_matches([' ', '\t', '<', '>', '=', '!', '~']);
-        let operator = item[..item.len() - version.len()].trim();
-        let operator = if operator == "~>" && !version.contains('.') { ">=" } else { operator };
-        format!("{operator} {}", version.strip_prefix('v').unwrap_or(version))
-    });
-    strict_constraints(&items.collect::<Vec<_>>().join(","))
+    VersionConstraints::parse_lenient(not_empty(text)?)
 }
 
 fn strict_constraints(text: &str) -> Result<VersionConstraints, String> {
+    VersionConstraints::parse(not_empty(text)?)
+}
+
+fn not_empty(text: &str) -> Result<&str, String> {
     if text.trim().is_empty() {
         return Err("A version constraint must not be empty".into());
     }
-    VersionConstraints::parse(text)
+    Ok(text)
 }
 
 pub(super) fn provider_constraints(expr: &Expr) -> Result<VersionConstraints, Diagnostics> {
