@@ -9,6 +9,7 @@ mod module;
 mod process;
 mod recorder;
 pub mod registry;
+pub mod sources;
 pub mod testbed;
 mod wait;
 

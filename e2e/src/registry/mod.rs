@@ -16,6 +16,7 @@ use zip::write::SimpleFileOptions;
 
 pub use self::authority::Authority;
 pub use self::proxy::Proxy;
+pub(crate) use self::server::Listener;
 pub use self::server::{Fault, Request, Response, Server};
 pub use self::signer::Signer;
 use crate::testbed;

@@ -185,7 +185,7 @@ fn respond(
 }
 
 /// Gives each connection a thread, until it is dropped.
-pub(super) struct Listener {
+pub(crate) struct Listener {
     pub port: u16,
     stopped: Arc<AtomicBool>,
 }
