@@ -41,8 +41,12 @@ pub static ITEM: LazyLock<Shape> = LazyLock::new(|| {
         optional("password").with(|it| it.sensitive = true),
     ]);
     let ports = optional("ports").of(Type::list(port.ty.clone()));
-    let nested = (protocol() == 6).then_some(Attribute { list_of: Some(port), ..ports });
-    Shape::of(flat.into_iter().chain(nested))
+    let rule = Type::object([("from", Type::String), ("to", Type::String)]);
+    let structured = match protocol() {
+        5 => optional("rules").of(Type::set(rule)),
+        _ => Attribute { list_of: Some(port), ..ports },
+    };
+    Shape::of(flat.into_iter().chain([structured]))
 });
 
 pub static LOOKUP: LazyLock<Shape> = LazyLock::new(|| {

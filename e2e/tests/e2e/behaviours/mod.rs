@@ -1,5 +1,6 @@
 //! What the engine must do, seen through the `loam` command: one test for each behaviour.
 
+mod attribute_blocks;
 mod data_sources;
 mod diagnostics;
 mod evaluation;

@@ -52,7 +52,11 @@ impl Scope<'_> {
             entries.extend(faults.absorb(value).map(|value| (name.clone(), value.marked(marks))));
         }
         for (name, blocks) in &body.blocks {
-            entries.extend(faults.absorb(self.blocks(name, blocks)).map(|it| (name.clone(), it)));
+            // An attribute without blocks is unset. Empty would tell a provider to clear it.
+            let is_attribute = body.schema.attributes.contains_key(name);
+            let is_set = |value: &Value| !is_attribute || *value != blocks.schema.empty_value();
+            let value = faults.absorb(self.blocks(name, blocks)).filter(is_set);
+            entries.extend(value.map(|it| (name.clone(), it)));
         }
         if !faults.is_empty() {
             return Err(faults);
