@@ -132,7 +132,10 @@ fn check_plan(module: &Module, flags: &str) {
     for plan in &mut plans {
         let fields = plan.as_object_mut().unwrap();
         assert!(fields.remove("timestamp").is_some());
-        fields.remove("relevant_attributes");
+        // OpenTofu lists an instance's attributes in no fixed order.
+        if let Some(Value::Array(attributes)) = fields.get_mut("relevant_attributes") {
+            attributes.sort_by_key(Value::to_string);
+        }
     }
     check_same(&plans[0], &plans[1]);
 }
@@ -150,6 +153,45 @@ fn plans_of_every_mode_are_shown_as_opentofu_shows_them() {
     module.tofu("apply -auto-approve").succeeds();
     module.write("f.txt", "drift");
     check_plan(&module, "-destroy");
+}
+
+#[test]
+fn relevant_attributes_are_traced_through_modules_blocks_and_keys() {
+    let main = r#"
+        resource "terraform_data" "source" {
+          count = 7
+          input = { list = ["x"] }
+        }
+        resource "terraform_data" "between" {
+          input            = terraform_data.source[0].input["list"][0]
+          triggers_replace = terraform_data.source[1].id
+        }
+        locals { through = terraform_data.between.input }
+        module "m" {
+          source   = "./m"
+          for_each = toset(["k"])
+          text     = terraform_data.source[2].input.list[0]
+        }
+        variable "text" { default = "old" }
+        data "cloudinit_config" "c" {
+          dynamic "part" {
+            for_each = terraform_data.source[3].input.list
+            content { content = "${part.value} ${terraform_data.source[4].id}" }
+          }
+        }
+        resource "terraform_data" "keyed" {
+          for_each = terraform_data.source[5].input
+          input    = [var.text, each.key, local.through, data.cloudinit_config.c]
+        }
+        output "unchanged" { value = terraform_data.source[6].id }
+    "#;
+    let module = Module::new(main).with("m/main.tf", CHILD);
+    module.tofu("init").succeeds();
+    let module = module.init();
+    module.apply();
+    for flags in ["", "-var text=new", "-destroy"] {
+        check_plan(&module, flags);
+    }
 }
 
 #[test]

@@ -11,11 +11,7 @@ use loam_model::schema::{self, Nesting};
 /// Without a schema, nested blocks are taken for lists. The format has no room for `dynamic` ones.
 pub fn body(content: &Body, schema: Option<&schema::Block>) -> Json {
     let nested = |name: &str| schema?.blocks.get(name);
-    let label_count = |name: &str| match name {
-        "dynamic" => Some(1),
-        _ => nested(name).map(|it| usize::from(it.nesting == Nesting::Map)),
-    };
-    let content = content.with_blocks(label_count, &mut Diagnostics::new());
+    let content = with_nested_blocks(content, schema);
     let mut by_kind = BTreeMap::<&str, Vec<&Block>>::new();
     for block in content.blocks.iter().filter(|block| &*block.kind.text != "dynamic") {
         by_kind.entry(&block.kind.text).or_default().push(block);
@@ -32,6 +28,15 @@ pub fn body(content: &Body, schema: Option<&schema::Block>) -> Json {
     });
     let attributes = content.attributes.iter().map(|it| (&*it.name.text, expression(&it.value)));
     Json::object(attributes.chain(blocks).collect::<BTreeMap<_, _>>())
+}
+
+/// In JSON syntax, only the schema tells a block from an argument.
+pub fn with_nested_blocks(body: &Body, schema: Option<&schema::Block>) -> Body {
+    let label_count = |name: &str| match name {
+        "dynamic" => Some(1),
+        _ => schema?.blocks.get(name).map(|it| usize::from(it.nesting == Nesting::Map)),
+    };
+    body.with_blocks(label_count, &mut Diagnostics::new())
 }
 
 pub fn expression(expr: &Expr) -> Json {

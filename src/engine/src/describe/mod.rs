@@ -1,6 +1,7 @@
 //! The configuration that a plan holds, as the `configuration` part of OpenTofu's JSON plan.
 
 mod expression;
+mod relevance;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -41,6 +42,7 @@ pub async fn declarations(plan: &Plan, root_dir: &Path) -> Result<Declarations, 
             .filter_map(|(name, it)| Some((name.clone(), it.default.clone()?)))
             .collect(),
         configuration: configuration.into(),
+        relevant_attributes: relevance::relevant_attributes(&config, plan),
     })
 }
 

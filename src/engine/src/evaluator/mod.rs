@@ -260,6 +260,19 @@ impl Evaluator {
         self.value(*self.program().modules[0].outputs.get(name)?, 0)
     }
 
+    /// The names of each called module's outputs that have a value other than null.
+    pub fn module_outputs(&self) -> BTreeMap<ModuleInstance, Vec<Str>> {
+        let mut found = BTreeMap::new();
+        for (module, nodes) in self.program().modules.iter().enumerate().skip(1) {
+            for (position, slot) in self.module_instances(module).iter().enumerate() {
+                let is_set = |node| self.value(node, position).is_some_and(|it| !it.is_null());
+                let outputs = nodes.outputs.iter().filter(|(_, node)| is_set(**node));
+                found.insert(slot.module.clone(), outputs.map(|(name, _)| name.clone()).collect());
+            }
+        }
+        found
+    }
+
     /// Goes on after a failure, so that each independent fault is reported.
     async fn in_each_instance<'a, T, F: Future<Output = Outcome<T>>>(
         &'a self,

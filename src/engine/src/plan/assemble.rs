@@ -58,6 +58,7 @@ impl Planner {
             changes,
             drift,
             outputs,
+            module_outputs: evaluator.module_outputs(),
             checks: match mode {
                 PlanMode::Destroy => CheckLog::undecided(program),
                 _ => evaluator.checks.results(),

@@ -20,6 +20,7 @@ pub struct Declarations {
     /// The defaults of the root module's variables.
     pub defaults: BTreeMap<Str, Value>,
     pub configuration: Json,
+    pub relevant_attributes: Json,
 }
 
 pub fn plan(plan: &Plan, declarations: Declarations) -> Written {
@@ -41,6 +42,7 @@ pub fn plan(plan: &Plan, declarations: Declarations) -> Written {
         .json_if_set("output_changes", each(&plan.outputs, output_change)?)
         .json_if_some("prior_state", prior_state.map(|it| state(it, &plan.schemas)).transpose()?)
         .json("configuration", declarations.configuration)
+        .json_if_set("relevant_attributes", declarations.relevant_attributes)
         .json_if_set("checks", checks(&plan.checks))
         .field("timestamp", &format!("{:.0}", plan.timestamp))
         .field("errored", &false)

@@ -17,7 +17,7 @@ pub use self::change::{Action, ActionReason, OutputChange, ResourceChange};
 pub use self::checks::{CheckInstance, CheckKind, CheckResult, CheckResults, CheckStatus};
 pub use self::file::PlanFileError;
 pub use self::graph::{ExecutionGraph, Operation};
-use crate::address::{InstanceAddr, Mode, ModulePath, ProviderSource, Target};
+use crate::address::{InstanceAddr, Mode, ModuleInstance, ModulePath, ProviderSource, Target};
 use crate::requirements::PinnedProvider;
 use crate::schema::Schema;
 use crate::state::State;
@@ -35,6 +35,8 @@ pub struct Plan {
     /// What refreshing found changed (`Update`) or gone (`Delete`), and bare moves (`NoOp`).
     pub drift: Vec<ResourceChange>,
     pub outputs: BTreeMap<Str, OutputChange>,
+    /// The outputs of called modules that are not null. State holds none, so each counts as new.
+    pub module_outputs: BTreeMap<ModuleInstance, Vec<Str>>,
     pub checks: CheckResults,
     pub graph: ExecutionGraph,
     /// The root variables as given, without the ephemeral ones.

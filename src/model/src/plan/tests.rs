@@ -39,6 +39,7 @@ fn sample() -> Plan {
         ModuleFiles { dir: ".".into(), files: [("a.tf".into(), "# é\r\n".into())].into() };
     Plan {
         timestamp: "2030-01-02T03:04:05Z".parse().unwrap(),
+        module_outputs: BTreeMap::new(),
         workspace: "w".into(),
         options: PlanOptions { targets: vec!["module.m".parse().unwrap()], ..Default::default() },
         prior_state: State::from_json(STATE.as_bytes()).unwrap(),

@@ -12,6 +12,7 @@ use crate::state::State;
 fn plan_of(changes: Vec<ResourceChange>) -> Plan {
     Plan {
         timestamp: Default::default(),
+        module_outputs: BTreeMap::new(),
         workspace: "default".into(),
         options: Default::default(),
         prior_state: State::empty(),
