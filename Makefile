@@ -14,7 +14,7 @@ PYTHON := $(TOOLS)/python
 SCENARIOS := $(PYTHON) e2e/conformance/run-scenarios --mirror "$(LOAM_TESTBED)/plugins" \
 	--jobs $(shell getconf _NPROCESSORS_ONLN)
 
-SHELL_SCRIPTS := .ci/run e2e/demo e2e/testbed/install
+SHELL_SCRIPTS := .ci/run e2e/demo e2e/testbed/install e2e/testbed/system-packages
 PYTHON_SCRIPTS := e2e/bench/scaling e2e/conformance/run-expressions e2e/conformance/run-scenarios
 
 .PHONY: build demo demo-stop test test-rust conformance handover lint bench crds testbed
@@ -32,6 +32,7 @@ demo-stop:
 test: test-rust conformance handover
 
 test-rust: testbed build
+	@e2e/testbed/system-packages
 	LOAM_BUILT=1 $(CARGO) test $(ALL) --no-fail-fast
 
 conformance: testbed build

@@ -59,7 +59,8 @@ impl GitServer {
 
     /// How many times files were sent, as opposed to refs.
     pub fn downloads(&self) -> usize {
-        let asks_refs = |it: &Request| String::from_utf8_lossy(&it.body).contains("command=ls-refs");
+        let asks_refs =
+            |it: &Request| String::from_utf8_lossy(&it.body).contains("command=ls-refs");
         self.requests("").iter().filter(|it| it.method == "POST" && !asks_refs(it)).count()
     }
 }
@@ -84,7 +85,14 @@ impl Repository {
     /// Commits a submodule. `url` is not contacted.
     pub fn add_submodule(&self, path: &str, url: &str, commit: &str) -> String {
         for (key, value) in [("path", path), ("url", url)] {
-            self.git(["config", "-f", ".gitmodules", "--", &format!("submodule.{path}.{key}"), value]);
+            self.git([
+                "config",
+                "-f",
+                ".gitmodules",
+                "--",
+                &format!("submodule.{path}.{key}"),
+                value,
+            ]);
         }
         fs::create_dir_all(self.dir.join(path)).unwrap();
         self.git(format!("update-index --add --cacheinfo 160000,{commit},{path}"));
@@ -103,7 +111,10 @@ fn http_backend(root: &Path, request: &Request) -> Response {
     let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
     let mut command = testbed::command(Path::new("git"), root);
     command.arg("http-backend").env("GIT_PROJECT_ROOT", root).env("GIT_HTTP_EXPORT_ALL", "1");
-    command.env("REQUEST_METHOD", &request.method).env("PATH_INFO", path).env("QUERY_STRING", query);
+    command
+        .env("REQUEST_METHOD", &request.method)
+        .env("PATH_INFO", path)
+        .env("QUERY_STRING", query);
     for (variable, header) in [
         ("CONTENT_TYPE", "content-type"),
         ("HTTP_CONTENT_ENCODING", "content-encoding"),

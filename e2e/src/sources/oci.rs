@@ -66,7 +66,10 @@ impl OciRegistry {
             });
         }
         let (certificate, key) = (&*authority.server_certificate, &*authority.server_key);
-        write_files(dir, &[("tls.crt", certificate), ("tls.key", key), ("config", &config.to_string())]);
+        write_files(
+            dir,
+            &[("tls.crt", certificate), ("tls.key", key), ("config", &config.to_string())],
+        );
         let log = File::create(dir.join("log")).unwrap();
         let mut command = testbed::command(Path::new("docker-registry"), dir);
         command.args(["serve", "config"]).stdout(log.try_clone().unwrap()).stderr(log);
@@ -133,7 +136,8 @@ impl OciRegistry {
 
     fn upload(&self, repository: &str, media_type: &str, content: Vec<u8>) -> Value {
         let (digest, size) = (format!("sha256:{}", sha256(&content)), content.len());
-        let post = self.client.post(format!("https://{}/v2/{repository}/blobs/uploads/", self.host));
+        let post =
+            self.client.post(format!("https://{}/v2/{repository}/blobs/uploads/", self.host));
         let opened = self.send(repository, post);
         let location = opened.headers()["Location"].to_str().unwrap();
         self.send(repository, self.client.put(format!("{location}&digest={digest}")).body(content));
@@ -143,7 +147,8 @@ impl OciRegistry {
     fn send(&self, repository: &str, request: RequestBuilder) -> reqwest::blocking::Response {
         let mut authorization = basic(USER, PASSWORD);
         if let Some(tokens) = &self.tokens {
-            let ask = self.client.get(tokens.url(&format!("/token?scope=repository:{repository}:push")));
+            let ask =
+                self.client.get(tokens.url(&format!("/token?scope=repository:{repository}:push")));
             let grant = ask.header("Authorization", authorization).send().unwrap().text().unwrap();
             let grant: Value = serde_json::from_str(&grant).unwrap();
             authorization = format!("Bearer {}", grant["token"].as_str().unwrap());
@@ -154,7 +159,7 @@ impl OciRegistry {
 
 /// Writes the certificate that its tokens are checked against to `issuer.crt`.
 fn token_server(dir: &Path) -> Server {
-    let key = rcgen::KeyPair::generate().unwrap();
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
     let certificate = rcgen::CertificateParams::default().self_signed(&key).unwrap();
     write_files(dir, &[("issuer.crt", &certificate.pem())]);
     let header = json!({"alg": "ES256", "x5c": [BASE64_STANDARD.encode(certificate.der())]});

@@ -36,7 +36,7 @@ impl SshServer {
         // sshd needs this as root, and only then can it be made.
         _ = fs::create_dir_all("/run/sshd");
         let user = run(testbed::command(Path::new("id"), &dir).arg("-un"), "").stdout.trim().into();
-        assert!(Path::new(SSHD).exists(), "there is no {SSHD}: run `make testbed`");
+        assert!(Path::new(SSHD).exists(), "there is no {SSHD}: run e2e/testbed/system-packages");
         // One sshd for each connection, which ends with it.
         let listener = Listener::start(move |socket| {
             let mut sshd = testbed::command(Path::new(SSHD), &dir);
@@ -90,7 +90,8 @@ impl SshKey {
     pub fn generate(passphrase: &str) -> Self {
         let home = Scratch::create();
         let mut command = testbed::command(Path::new("ssh-keygen"), home.path());
-        run(command.args(["-t", "ed25519", "-a", "1", "-f", "key", "-N", passphrase]), "").succeeds();
+        run(command.args(["-t", "ed25519", "-a", "1", "-f", "key", "-N", passphrase]), "")
+            .succeeds();
         let read = |name| fs::read_to_string(home.path().join(name)).unwrap();
         let file = home.path().join("key");
         Self { private: read("key"), public: read("key.pub"), file, _home: home }

@@ -9,3 +9,4 @@ mod plugins;
 mod registry;
 mod schema;
 mod set_up;
+mod sources;

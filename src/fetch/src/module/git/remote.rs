@@ -40,7 +40,8 @@ impl Remote {
             other => return Err(malformed(format!("the protocol {other:?} is not allowed"))),
         }
         if url.scheme() != "file" {
-            check_names(url.username(), url.host_str().unwrap_or_default())?;
+            // Some hosts know their users by mail address.
+            check_names(&url.username().replace("%40", "."), url.host_str().unwrap_or_default())?;
         }
         if url.query().is_some() || url.fragment().is_some() {
             return Err(malformed("it must end with the repository's path"));
