@@ -71,6 +71,8 @@ pub struct Staging {
     pub note: String,
     /// The SHA-256 of the archive that the tree is made from alone. It saves hashing the tree.
     pub archive_sha256: Option<String>,
+    /// Clear it in a cache that ends with the process, where nothing need reach the disk.
+    pub is_lasting: bool,
 }
 
 impl Cache {
@@ -136,7 +138,11 @@ impl Cache {
             None => tree::digest(&staging.tree)?,
         };
         let entry = self.open(&address, &staging.note).or_else(|_| {
-            fs::write(made.join("size"), tree::save(&staging.tree)?.to_string())?;
+            let mut paths = Vec::new();
+            fs::write(made.join("size"), tree::measure(&staging.tree, &mut paths)?.to_string())?;
+            if staging.is_lasting {
+                tree::flush(&paths)?;
+            }
             let lock = lock_shared(&made.join("size"))?;
             lock.sync_all()?;
             fs::create_dir_all(self.root.join("entries"))?;
@@ -161,7 +167,7 @@ impl Staging {
         let (tree, scratch) = (dir.join("entry/tree"), dir.join("scratch"));
         fs::create_dir_all(&tree)?;
         fs::create_dir_all(&scratch)?;
-        Ok(Self { tree, scratch, note: String::new(), archive_sha256: None })
+        Ok(Self { tree, scratch, note: String::new(), archive_sha256: None, is_lasting: true })
     }
 }
 

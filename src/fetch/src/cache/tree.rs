@@ -4,13 +4,16 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::panic::resume_unwind;
+use std::path::{Path, PathBuf};
+use std::thread;
 
 use super::digest_of;
 use crate::hash::sha256;
 
 /// What a file is counted as at least, so that many small ones are bounded too.
 const BLOCK_BYTES: u64 = 4096;
+const FLUSHING_THREADS: usize = 16;
 
 /// Covers names, contents, links and whether a file is executable.
 pub fn digest(dir: &Path) -> io::Result<String> {
@@ -32,20 +35,32 @@ pub fn digest(dir: &Path) -> io::Result<String> {
     Ok(digest_of(digests))
 }
 
-/// Flushes the files and returns their size. An empty file after a power cut would read as a
-/// module that asks for its resources to be deleted.
-pub fn save(dir: &Path) -> io::Result<u64> {
+/// Returns the size, and adds every file and folder to `paths`.
+pub fn measure(dir: &Path, paths: &mut Vec<PathBuf>) -> io::Result<u64> {
     let mut size = BLOCK_BYTES;
     for entry in dir.read_dir()? {
         let entry = entry?;
         let metadata = entry.metadata()?;
         if metadata.is_dir() {
-            size += save(&entry.path())?;
+            size += measure(&entry.path(), paths)?;
         } else if metadata.is_file() {
-            File::open(entry.path())?.sync_all()?;
+            paths.push(entry.path());
             size += metadata.len().next_multiple_of(BLOCK_BYTES);
         }
     }
-    File::open(dir)?.sync_all()?;
+    paths.push(dir.into());
     Ok(size)
+}
+
+/// An empty file after a power cut would read as a module that asks for its resources to be
+/// deleted. Flushes that wait together share the file system's commits.
+pub fn flush(paths: &[PathBuf]) -> io::Result<()> {
+    let flush = |paths: &[PathBuf]| paths.iter().try_for_each(|it| File::open(it)?.sync_all());
+    thread::scope(|scope| {
+        let shares = paths.chunks(paths.len() / FLUSHING_THREADS + 1);
+        let workers: Vec<_> = shares.map(|share| scope.spawn(move || flush(share))).collect();
+        workers
+            .into_iter()
+            .try_for_each(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })
 }

@@ -12,7 +12,6 @@ use super::address::clean;
 use super::place::{Place, on_this_machine};
 use super::registry::{constraints, parse_version};
 use super::{Access, Address, PackageAddress, Revision, Source, Sources, Tree, local_fault, tree};
-use crate::cache::Cache;
 use crate::{FetchError, read_text, write_text};
 
 const MANIFEST: &str = "modules.json";
@@ -214,8 +213,7 @@ impl ModuleInstaller {
             Some(downloads) => downloads,
             none => {
                 let temp = tempfile::tempdir().map_err(local_fault)?;
-                let cache = Cache { root: temp.path().join("cache"), max_bytes: u64::MAX };
-                none.insert((Sources::new(self.access.clone(), cache, temp.path().into()), temp))
+                none.insert((Sources::temporary(self.access.clone(), temp.path()), temp))
             }
         };
         let revision = sources.resolve(source)?;

@@ -17,7 +17,7 @@ mod tests;
 mod tree;
 mod web;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 pub use self::access::{Access, Credentials, Login, Reach};
@@ -41,13 +41,20 @@ pub struct Sources {
     cache: Cache,
     scope: Scope,
     temp_dir: PathBuf,
+    is_cache_lasting: bool,
 }
 
 impl Sources {
     /// Downloads and SSH keys pass through `temp_dir`.
     pub fn new(access: Access, cache: Cache, temp_dir: PathBuf) -> Self {
         let registries = Registries::new(Http::new(access.http.clone()), access.hosts.clone());
-        Self { scope: access.scope(), access, registries, cache, temp_dir }
+        Self { scope: access.scope(), access, registries, cache, temp_dir, is_cache_lasting: true }
+    }
+
+    /// With a cache in `temp_dir`, which no later process will use.
+    fn temporary(access: Access, temp_dir: &Path) -> Self {
+        let cache = Cache { root: temp_dir.join("cache"), max_bytes: u64::MAX };
+        Self { is_cache_lasting: false, ..Self::new(access, cache, temp_dir.into()) }
     }
 
     /// What the source names now. This asks only for refs, tags or versions, except that an archive
@@ -83,8 +90,7 @@ impl Sources {
 
     /// The files of a revision, from the cache if they are there.
     pub fn fetch(&self, source: &Source, revision: &Revision) -> Result<Tree, FetchError> {
-        let fill = |staging: &mut Staging| self.fill(source, revision, staging);
-        let entry = self.cache.get_or_fill(&self.scope, &source.key(revision), fill)?;
+        let entry = self.store(source, revision, |staging| self.fill(source, revision, staging))?;
         Tree::new(entry, revision, self.access.reach)
     }
 
@@ -121,19 +127,29 @@ impl Sources {
         unpinned: Revision,
         download: &Download,
     ) -> Result<Revision, FetchError> {
-        let revision = Revision { id: download.digest(), ..unpinned };
-        let store = |key: &str| -> Result<Entry, FetchError> {
-            self.cache.get_or_fill(&self.scope, key, |staging| {
-                staging.note = serde_json::to_string(&revision).unwrap_or_default();
-                download.unpack(staging)
-            })
+        let revision = Revision { id: download.digest(), ..unpinned.clone() };
+        let fill = |staging: &mut Staging| {
+            staging.note = serde_json::to_string(&revision).unwrap_or_default();
+            download.unpack(staging)
         };
-        store(&source.key(&revision))?;
+        self.store(source, &revision, fill)?;
         // Neither a published version nor a file with a checksum is meant to change.
-        if revision.version.is_some() || source.states_checksum() {
-            store(&source.key(&Revision { id: String::new(), ..revision.clone() }))?;
+        if self.is_cache_lasting && (revision.version.is_some() || source.states_checksum()) {
+            self.store(source, &unpinned, fill)?;
         }
         Ok(revision)
+    }
+
+    fn store(
+        &self,
+        source: &Source,
+        revision: &Revision,
+        fill: impl FnOnce(&mut Staging) -> Result<(), FetchError>,
+    ) -> Result<Entry, FetchError> {
+        self.cache.get_or_fill(&self.scope, &source.key(revision), |staging| {
+            staging.is_lasting = self.is_cache_lasting;
+            fill(staging)
+        })
     }
 
     fn remembered(&self, source: &Source, unpinned: &Revision) -> Option<Revision> {
