@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
+use loam_lang::{SourceFile, Span};
 use loam_model::address::ModulePath;
 use loam_model::plan::{ConfigurationSnapshot, ModuleFiles};
 
@@ -42,6 +43,21 @@ impl ModuleRequest<'_> {
 
 pub(super) fn is_local(source: &str) -> bool {
     ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
+}
+
+/// The place of a `source`, with stars for its text where that may hold a password or a key, since a
+/// diagnostic quotes its line.
+pub(super) fn without_credentials(source: &Span) -> Span {
+    const HARMLESS: [&str; 6] = ["ref=", "depth=", "tag=", "digest=", "archive=", "checksum="];
+    let (base, query) = source.text().split_once('?').unwrap_or((source.text(), ""));
+    let has_user = base.contains("://") && base.contains('@');
+    let is_harmless = |pair: &str| HARMLESS.iter().any(|start| pair.starts_with(start));
+    if !has_user && query.split_terminator('&').all(is_harmless) {
+        return source.clone();
+    }
+    let mut text = source.file.text.clone();
+    text.replace_range(source.range.clone(), &"*".repeat(source.range.len()));
+    Span::new(&SourceFile::new(&*source.file.name, text), source.range.clone())
 }
 
 /// Resolves `.` and `..` in the text alone, as the value of `path.module` must.

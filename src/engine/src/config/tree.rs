@@ -12,7 +12,7 @@ use loam_model::plan::ModuleFiles;
 
 use super::decode::{CallDraft, Draft, discarded_attributes, lenient_constraints};
 use super::early::Early;
-use super::loader::is_local;
+use super::loader::{is_local, without_credentials};
 use super::{LoadOptions, Module, ModuleCall, ModuleId, ModuleLoader, ModuleRequest, providers};
 
 /// These two stop a module that calls itself.
@@ -84,7 +84,8 @@ impl Tree {
                 }
                 Err(reason) => {
                     let summary = format!("Cannot load module {:?}", next.name);
-                    tree.faults.push(Diagnostic::error(summary, reason).at(&call.source.span));
+                    let span = without_credentials(&call.source.span);
+                    tree.faults.push(Diagnostic::error(summary, reason).at(&span));
                 }
             }
         }
