@@ -177,8 +177,8 @@ fn token_server(dir: &Path) -> Server {
 
 fn claims(request: &Request) -> Option<Value> {
     let url = reqwest::Url::parse(&format!("https://localhost{}", request.path)).unwrap();
-    let (_, scope) = url.query_pairs().find(|(name, _)| name == "scope")?;
-    let repository = scope.split(':').nth(1)?;
+    let (_, scope) = url.query_pairs().find(|(name, _)| name == "scope").unwrap_or_default();
+    let repository = scope.split(':').nth(1).unwrap_or_default();
     let actions = match request.header("authorization") {
         Some(given) if given == basic(USER, PASSWORD) => vec!["pull", "push"],
         Some(_) => return None,

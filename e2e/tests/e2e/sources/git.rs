@@ -11,7 +11,7 @@ use loam_e2e::{run, testbed};
 use loam_fetch::module::{Login, Source};
 use serde_json::json;
 
-use super::{Fetcher, MAIN, calling, check_with_tofu, named, source, told};
+use super::{Fetcher, MAIN, calling, check_with_tofu, init_on_terminal, named, source, told};
 
 fn serve(name: &str) -> (GitServer, Repository) {
     let server = GitServer::start();
@@ -110,8 +110,11 @@ fn a_wrong_or_missing_password_is_explained() {
     }
     let token_alone = source(&repository.url.replace("https://", "git::https://s3cret-token@"));
     Fetcher::new().check_refused(&token_alone, &["authentication failed"]);
-    let module = calling(&[format!("git::{}", repository.url)]);
-    module.loam("init").fails().prints("Git authentication failed").prints(advice);
+    let module = calling(&[with_password(&repository.url, "s3cret-wrong")]);
+    module.loam("init").fails().prints("main.tf:2").prints(advice).omits("s3cret");
+    module.loam("plan").fails().prints("Run `loam init`").omits("s3cret");
+    let anonymous = calling(&[format!("git::{}", repository.url)]);
+    init_on_terminal(&anonymous).fails().prints("terminal prompts disabled").prints(advice);
 }
 
 #[test]
@@ -276,6 +279,20 @@ fn a_busy_server_is_asked_again_and_a_silent_one_is_left() {
     server.fail("", 1, Fault::Silence);
     fetcher.access.git_timeout = Duration::from_millis(500);
     assert!(fetcher.check_refused(&main, &["Git timed out"]).transient);
+}
+
+#[test]
+fn a_repository_past_the_limit_is_refused() {
+    let (_server, repository) = serve("any");
+    let mut entry = format!("100644 blob {}", repository.git("rev-parse HEAD:name"));
+    for _ in 0..3 {
+        let listing: String = (0..47).map(|name| format!("{entry}\t{name}\n")).collect();
+        let mut git = testbed::command(Path::new("git"), &repository.dir);
+        entry = format!("040000 tree {}", run(git.arg("mktree"), &listing).stdout.trim());
+    }
+    let commit = repository.git(format!("commit-tree -m Many {}", &entry["040000 tree ".len()..]));
+    repository.git(format!("branch many {commit}"));
+    Fetcher::new().check_refused(&at(&repository.url, "many"), &["too large", "100000 files"]);
 }
 
 #[test]

@@ -8,9 +8,10 @@ mod registry;
 mod ssh;
 
 use std::fs;
+use std::path::Path;
 
 use loam_e2e::registry::Authority;
-use loam_e2e::{Module, Scratch};
+use loam_e2e::{Module, Output, Scratch, run, testbed};
 use loam_fetch::cache::Cache;
 use loam_fetch::module::{Access, Address, Reach, Revision, Source, Sources};
 use loam_fetch::{CliConfig, FetchError};
@@ -58,6 +59,13 @@ fn check_with_tofu(module: &Module, expected: &[&str]) {
     assert_eq!(manifest(), theirs);
     module.apply();
     module.tofu("plan -detailed-exitcode").succeeds();
+}
+
+/// `loam init` on a terminal, where git and ssh could ask a question.
+fn init_on_terminal(module: &Module) -> Output {
+    let mut script = module.command(Path::new("script"));
+    script.args(["-qec", r#""$LOAM" init -no-color"#, "/dev/null"]).env("LOAM", testbed::loam());
+    run(&mut script, "")
 }
 
 /// Fetches as a Stack does: with no settings of this machine, into a cache of its own.

@@ -7,7 +7,7 @@ use loam_e2e::sources::{GitServer, Repository, SshKey, SshServer};
 use loam_fetch::Secret;
 use loam_fetch::module::Source;
 
-use super::{Fetcher, calling, check_with_tofu, named, source};
+use super::{Fetcher, calling, check_with_tofu, init_on_terminal, named, source};
 
 struct Bed {
     git: GitServer,
@@ -55,7 +55,8 @@ fn local_commands_use_the_users_ssh_settings() {
     check_with_tofu(&module, &["over ssh in m0", "over ssh in m1"]);
 
     module.write("known_hosts", "");
-    module.loam("init -upgrade").fails().prints("Add the server's key to known_hosts");
+    module.edit("main.tf", "ref=main", "ref=HEAD");
+    init_on_terminal(&module).fails().prints("Add the server's key").omits("Are you sure");
 }
 
 #[test]
@@ -65,6 +66,8 @@ fn an_address_may_bring_its_key() {
     let module = bed.calling(&[format!("{}?sshkey={key}", bed.address())], "none");
     module.loam("init").succeeds().omits(&key[60..90]);
     assert_eq!(module.read(".terraform/modules/m0/name"), "over ssh");
+    bed.ssh.change_host_key();
+    module.loam("init -upgrade").fails().prints("host key has changed").omits("sshkey=");
 }
 
 #[test]
