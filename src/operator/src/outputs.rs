@@ -14,13 +14,36 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::fault::{Fault, Reason};
+use crate::inputs::Redactor;
 use crate::record::Record;
 use crate::store::{describe, has_code};
+use crate::text::digest;
 
 const MAX_STATUS_OUTPUT_BYTES: usize = 4 << 10;
 const MAX_STATUS_OUTPUTS_BYTES: usize = 64 << 10;
 
-type Outputs = BTreeMap<Str, StoredOutput>;
+pub type Outputs = BTreeMap<Str, StoredOutput>;
+
+/// The outputs, with those that hold a secret's text flagged sensitive. Marks do not reach a
+/// computed attribute that copies an argument. `verdicts` outlasts the secret's rotation; with no
+/// `redactor`, a value that has no verdict yet is withheld.
+pub fn screen(
+    outputs: &Outputs,
+    redactor: Option<&Redactor>,
+    verdicts: &mut BTreeMap<String, bool>,
+) -> Outputs {
+    let earlier = std::mem::take(verdicts);
+    let mut outputs = outputs.clone();
+    for output in outputs.values_mut().filter(|output| !output.sensitive) {
+        let text = text(output);
+        let key = digest(text.as_bytes());
+        let found = redactor.map(|redactor| redactor.hide(&text) != text);
+        let verdict = found.max(earlier.get(&key).copied());
+        verdicts.extend(verdict.map(|verdict| (key, verdict)));
+        output.sensitive = verdict.unwrap_or(true);
+    }
+    outputs
+}
 
 pub fn for_status(outputs: &Outputs) -> BTreeMap<String, serde_json::Value> {
     let mut room = MAX_STATUS_OUTPUTS_BYTES;

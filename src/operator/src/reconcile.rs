@@ -15,7 +15,7 @@ use crate::controller::{self, Context};
 use crate::decide::{Action, Decision, Notice, check_state, decide};
 use crate::fault::Reason;
 use crate::memo::Setback;
-use crate::observe::{Observation, observe};
+use crate::observe::{Observation, StateView, observe};
 use crate::record::{ClosedPlan, Fate};
 use crate::runs::Run;
 use crate::scheduler::StackKey;
@@ -61,11 +61,18 @@ async fn pass(context: &Arc<Context>, stack: Arc<Stack>) -> Result<Option<Timest
     let (stack, idle) = (seen.stack.clone(), seen.activity.is_none());
 
     let state = check_state(&seen).unwrap_or_default();
+    let redactor = seen.inputs.as_ref().ok().map(|inputs| inputs.redactor());
+    let mut verdicts = record.screened_outputs.clone();
+    let screen =
+        |state: &StateView| outputs::screen(&state.outputs, redactor.as_ref(), &mut verdicts);
+    let values = state.map(screen).unwrap_or_default();
+    if idle && state.is_some() {
+        record.screened_outputs = verdicts;
+    }
     // A first apply that fails leaves no outputs, and an empty Secret would only mislead.
     let is_ready = standing.phase == StackPhase::Ready;
     let lasts = standing.phase != StackPhase::Deleting;
-    if idle && lasts && (is_ready || state.is_some_and(|state| !state.outputs.is_empty())) {
-        let values = state.map(|state| state.outputs.clone()).unwrap_or_default();
+    if idle && lasts && (is_ready || !values.is_empty()) {
         match outputs::publish(&context.client, &stack, &values, &mut record).await? {
             Err(fault) if is_ready => standing = Standing::failed(&fault),
             Err(fault) => standing.remark(&fault.message),
@@ -98,7 +105,7 @@ async fn pass(context: &Arc<Context>, stack: Arc<Stack>) -> Result<Option<Timest
             }
         }
     }
-    let status = status::status(&stack, &standing, &record, state, seen.now);
+    let status = status::status(&stack, &standing, &record, state, &values, seen.now);
     write_status(context, &stack, status, &standing).await?;
     Ok(wake_at)
 }

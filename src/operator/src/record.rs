@@ -1,7 +1,7 @@
 //! What Loam remembers of a Stack. It is kept in the store, and status is derived from it, so
 //! losing or editing status changes nothing.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
 use loam_api::annotations::ReplanOptions;
@@ -43,6 +43,8 @@ pub struct Record {
     /// Where outputs were published, so that they can be withdrawn from there.
     pub output_secret: Option<String>,
     pub output_config_map: Option<String>,
+    /// By the digest of each output that is not sensitive: whether it holds a secret's text.
+    pub screened_outputs: BTreeMap<String, bool>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -66,6 +66,7 @@ pub fn status(
     standing: &Standing,
     record: &Record,
     state: Option<&StateView>,
+    outputs: &outputs::Outputs,
     now: Timestamp,
 ) -> StackStatus {
     let waits = matches!(standing.phase, StackPhase::AwaitingApproval | StackPhase::Pending);
@@ -84,7 +85,7 @@ pub fn status(
             resources: state.resources as u32,
         }),
         in_doubt: state.map(|state| state.notes.in_doubt.clone()).unwrap_or_default(),
-        outputs: state.map(|state| outputs::for_status(&state.outputs)).unwrap_or_default(),
+        outputs: outputs::for_status(outputs),
         ..with_standing(stack, standing, now)
     }
 }

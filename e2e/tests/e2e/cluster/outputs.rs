@@ -29,3 +29,25 @@ fn outputs_are_kept_current_and_never_overwrite_anothers_object() {
     assert_eq!(team.secret_value("moved", "value"), "ours");
     team.kubectl("get secret/taken").fails().prints("not found");
 }
+
+#[test]
+fn a_secret_that_lost_its_mark_is_published_only_to_the_secret() {
+    let team = Team::new("unmarked");
+    team.secret("login", json!({"password": "correct-horse"}));
+    let spec = json!({
+        "variablesFrom": [{"secretRef": {"name": "login"}}],
+        "outputs": {"secret": {"name": "all"}, "configMap": {"name": "facts"}},
+    });
+    let main = r#"
+        variable "password" {}
+        resource "terraform_data" "copy" { input = var.password }
+        output "copy" { value = terraform_data.copy.output }
+        output "plain" { value = "shown" }"#;
+    team.deploy(main, spec);
+    assert_eq!(team.converge()["outputs"], json!({"plain": "shown"}));
+    assert_eq!(team.secret_value("all", "copy"), "correct-horse");
+
+    team.secret("login", json!({"password": "battery-staple"}));
+    assert_eq!(team.reaches("AwaitingApproval")["outputs"], json!({"plain": "shown"}));
+    assert_eq!(team.get("configmap/facts")["data"], json!({"plain": "shown"}));
+}

@@ -151,7 +151,15 @@ fn a_successor_folds_the_journal_of_a_killed_controller() {
     assert_eq!(team.run_of(&plan)["phase"], "Failed");
     assert_eq!(changes(&status["plan"]), "replace null_resource.gated, create null_resource.after");
 
+    // Approving a part settles nothing about the rest, which must not now apply by itself.
+    team.annotate("stack/app", "loam.dev/replan-options", r#"{"target":["null_resource.gated"]}"#);
+    team.annotate("stack/app", "loam.dev/replan", "part");
+    let part = team.plan_after(&status["plan"]);
     gate.open();
+    team.send_approval(&part);
+    assert_eq!(changes(&team.plan_after(&part)), "create null_resource.after");
+    assert!(items(&team.status()["inDoubt"]).contains(&json!("time_sleep.slow")));
+
     let status = team.converge();
     assert_eq!((&status["state"]["resources"], &status["inDoubt"]), (&json!(3), &Value::Null));
 }

@@ -45,8 +45,8 @@ impl Worker {
         self.spend(&mut run, &stored, &approval, &plan).await?;
         let journal = lock.open_journal(&plan.prior_state.lineage, |notes| {
             self.claim(notes, &plan);
-            // Whoever approved this plan was told of them.
-            notes.in_doubt.clear();
+            // Whoever approved this plan was told of them, but a partial one may not touch them.
+            notes.in_doubt.retain(|_| is_partial(&stored.options));
         });
         let journal = journal.await?;
         let (ending, progress) = self.run_applier(&mut run, &lock, bytes, plan, &journal).await?;
@@ -91,7 +91,7 @@ impl Worker {
     ) -> Result<()> {
         let mut record = self.saved.record.clone();
         record.stage = Stage::Applying(stored.clone());
-        record.needs_person = None;
+        record.needs_person.take_if(|_| !is_partial(&stored.options));
         record.cancelled = false;
         record.basis.iter_mut().for_each(|basis| basis.credentials = self.inputs.credentials());
         self.save(&record).await?;
