@@ -14,7 +14,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use loam_lang::{Diagnostic, Str, Value};
 use loam_model::address::{DeposedKey, InstanceAddr, ObjectAddr};
-use loam_model::plan::{Action, Operation, Plan, PlanMode, ResourceChange};
+use loam_model::plan::{Action, CheckKind, Operation, Plan, PlanMode, ResourceChange};
 use loam_model::state::State;
 use tokio::sync::SetOnce;
 
@@ -65,11 +65,24 @@ pub async fn apply(
         let detail = "The plan had targets or exclusions. Plan without them to see what is left.";
         run.reporter.push(Diagnostic::warning("The applied changes may be incomplete", detail));
     }
+    if is_refresh {
+        run.reporter.check(failed_checks(&plan))?;
+    }
     let applier = Arc::new(Applier::new(run, plan, variables, sink));
     applier.journal.write(applier.opening_entries(state)).await?;
     let (evaluator, graph) = (&applier.evaluator, &applier.plan.graph);
     tokio::join!(evaluator.evaluate(applier.clone()), walk::walk(graph, applier.clone()));
     applier.journal.write(applier.closing_entries()).await
+}
+
+/// Applying a refresh evaluates nothing, so the plan's verdicts stand.
+fn failed_checks(plan: &Plan) -> impl Iterator<Item = Diagnostic> {
+    let blocks = plan.checks.values().filter(|result| result.kind == CheckKind::Check);
+    blocks.flat_map(|result| &result.instances).flat_map(|(address, instance)| {
+        let warn =
+            move |message| Diagnostic::warning("Check assertion failed", message).about(address);
+        instance.failures.iter().map(warn)
+    })
 }
 
 impl Executor for Applier {
@@ -136,7 +149,7 @@ impl Applier {
         variables: BTreeMap<Str, Value>,
         sink: Arc<dyn JournalSink>,
     ) -> Self {
-        let ancestry = Ancestry::of(&run.program);
+        let ancestry = Ancestry::of(&run.program, false);
         let evaluator =
             Evaluator::new(run, Settings { variables, ..settings(run, &plan, &ancestry) });
         let forced = forced_to_create_first(&run.program, &plan);

@@ -1,14 +1,16 @@
 //! The values of references.
 
 use loam_lang::functions::Host;
-use loam_lang::syntax::{Step, Traversal};
+use loam_lang::syntax::{Expr, Step, Traversal};
 use loam_lang::{Diagnostic, Marks, Type, Value, eval};
 use loam_model::address::{InstanceKey, Mode};
 
 use super::frame::{Own, Scope};
-use super::{Each, Stage};
+use super::{Each, SharedValue, Stage};
 use crate::config::{ModuleId, Repetition};
-use crate::program::{NodeId, NodeKind, Reference, ResourceId, Subject, deprecation_warning};
+use crate::program::{
+    ExprId, NodeId, NodeKind, Reference, ResourceId, Subject, deprecation_warning,
+};
 
 impl eval::Scope for Scope<'_> {
     fn lookup(&self, at: &Traversal) -> Result<(Value, usize), Diagnostic> {
@@ -28,6 +30,20 @@ impl eval::Scope for Scope<'_> {
 
     fn host(&self) -> &dyn Host {
         self
+    }
+
+    fn shared_value(&self, expr: &Expr) -> Option<SharedValue> {
+        let (frame, id) = (self.frame, ExprId::of(expr));
+        let share = || {
+            frame
+                .evaluator
+                .invariants
+                .lock()
+                .entry((id, frame.module, frame.instance))
+                .or_default()
+                .clone()
+        };
+        frame.evaluator.program().invariants.contains(&id).then(share)
     }
 }
 
@@ -111,8 +127,15 @@ impl Scope<'_> {
             Some(Some(Ok(Some(value)))) => Ok(value.clone()),
             Some(Some(Err(_)) | None) => Ok(Value::dynamic()),
             Some(Some(Ok(None))) | None => {
+                // The whole resource may still have a gap here, or an instance that is undeclared.
+                let whole = instances.whole(frame.instance).get().and_then(|it| it.as_ref().ok());
+                let found = whole.and_then(|whole| match key {
+                    InstanceKey::Index(index) => whole.as_sequence()?.get(*index),
+                    InstanceKey::Name(name) => whole.get(name),
+                    InstanceKey::None => None,
+                });
                 let resource = &evaluator.program().resources[id].address.resource;
-                Err(format!("{resource} has no instance {key}."))
+                found.cloned().ok_or_else(|| format!("{resource} has no instance {key}."))
             }
         }
     }

@@ -16,12 +16,13 @@ mod providers;
 mod repetition;
 mod resource;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use loam_lang::{Str, Value};
 use loam_model::address::{InstanceAddr, InstanceKey, ModuleInstance};
+use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 use tokio::task::JoinSet;
 use tracing::Instrument;
@@ -33,7 +34,7 @@ pub use self::imports::{ImportTarget, duplicate_import};
 pub use self::instances::{Each, Instances, Slot};
 pub use self::resource::Instance;
 use crate::config::ModuleId;
-use crate::program::{Need, NodeId, NodeKind, Program, ResourceId};
+use crate::program::{ExprId, Need, NodeId, NodeKind, Program, ResourceId};
 use crate::report::{Halted, Outcome};
 use crate::run::Run;
 
@@ -100,7 +101,11 @@ pub struct Evaluator {
     pub settings: Settings,
     pub checks: CheckLog,
     cells: Vec<SetOnce<Outcome<Computed>>>,
+    /// The values of [`Program::invariants`], in each instance of each module.
+    invariants: Mutex<HashMap<(ExprId, ModuleId, usize), SharedValue>>,
 }
+
+type SharedValue = Arc<OnceLock<Value>>;
 
 enum Computed {
     Nothing,
@@ -116,7 +121,7 @@ impl Evaluator {
         let cell = |included: &bool| SetOnce::new_with((!included).then_some(Err(Halted)));
         let cells = settings.included.iter().map(cell).collect();
         let checks = CheckLog::new(&run.program);
-        Arc::new(Self { run: run.clone(), settings, checks, cells })
+        Arc::new(Self { run: run.clone(), settings, checks, cells, invariants: Mutex::default() })
     }
 
     /// Computes every included node. Each has a task of its own, so a long chain needs no stack.

@@ -114,7 +114,11 @@ impl Planner {
             let existing = self.look_up(&client).await?;
             let is_removed = match self.options.mode {
                 PlanMode::Normal => true,
-                PlanMode::Destroy => self.selection.is_doomed(&address.instance),
+                // As in OpenTofu, a target does not take the deposed objects of its dependents.
+                PlanMode::Destroy => {
+                    self.selection.is_doomed(&address.instance)
+                        && (address.deposed.is_none() || self.selection.names(&address.instance))
+                }
                 PlanMode::RefreshOnly => false,
             };
             if let Some(existing) = existing.as_ref().filter(|_| is_removed) {

@@ -97,7 +97,7 @@ impl Phase for Planner {
             let client = Client::for_instance(instance).await?;
             match instance.address.resource.mode {
                 Mode::Managed => self.managed(instance, &client).await,
-                Mode::Data | Mode::Ephemeral => self.read(instance, &client).await.map(Some),
+                Mode::Data | Mode::Ephemeral => self.read(instance, &client).await,
             }
         })
         .await
@@ -138,7 +138,7 @@ impl Planner {
         }
         Self {
             run: run.clone(),
-            ancestry: Ancestry::of(&run.program),
+            ancestry: Ancestry::of(&run.program, true),
             selection: Selection::new(&options, &state),
             options,
             state,

@@ -20,6 +20,9 @@ impl Planner {
         let declared = &self.run.program.module(0).outputs;
         let is_destroy = self.options.mode == PlanMode::Destroy;
         let mut changes = BTreeMap::new();
+        if is_destroy && !self.selection.is_everything() {
+            return changes;
+        }
         for (name, output) in declared {
             let Some(value) = evaluator.root_output(name) else { continue };
             if !is_destroy {

@@ -17,7 +17,7 @@ impl Planner {
         &self,
         instance: &Instance<'_>,
         client: &Client<'_>,
-    ) -> Outcome<Value> {
+    ) -> Outcome<Option<Value>> {
         instance.preconditions().await?;
         let config = instance.config().await?;
         let wait = if !config.is_wholly_known() {
@@ -26,12 +26,17 @@ impl Planner {
             self.has_pending_dependency(instance)
                 .then_some(ActionReason::ReadBecauseDependencyPending)
         };
+        if wait.is_some() && self.options.mode == PlanMode::RefreshOnly {
+            // What it waits for will not happen, so it has no object.
+            self.ledger.lock().objects.push((client.address.clone(), None));
+            return instance.postconditions(&Value::dynamic()).await.map(|()| None);
+        }
         let value = match instance.address.resource.mode {
             Mode::Ephemeral => self.open(instance, client, &config, wait.is_some()).await?,
             _ => self.read_data(instance, client, &config, wait).await?,
         };
         instance.postconditions(&value).await?;
-        Ok(value)
+        Ok(Some(value))
     }
 
     async fn open(
@@ -45,10 +50,8 @@ impl Planner {
             true => client.deferred(config).marked(Marks::EPHEMERAL),
             false => self.ephemerals.open(client, config).await?,
         };
-        if !must_wait || self.options.mode != PlanMode::RefreshOnly {
-            let change = self.change(client, Action::Open, client.null(), client.null());
-            self.add_change(Some(instance.id), change)?;
-        }
+        let change = self.change(client, Action::Open, client.null(), client.null());
+        self.add_change(Some(instance.id), change)?;
         Ok(value)
     }
 
@@ -64,7 +67,6 @@ impl Planner {
             return Ok(self.stored_value(instance).unwrap_or_else(|| client.deferred(config)));
         }
         let value = match wait {
-            Some(_) if mode == PlanMode::RefreshOnly => client.null(),
             Some(_) => client.deferred(config),
             None => {
                 client.read_data(instance, config).await?.unwrap_or_else(|| client.deferred(config))

@@ -21,9 +21,12 @@ pub struct Ancestry {
 }
 
 impl Ancestry {
-    /// For a program without cycles.
-    pub fn of(program: &Program) -> Self {
-        let ancestors = gather(program, |node| (program.resource_at(node), true));
+    /// For a program without cycles. Only planning evaluates `import` blocks, so only then does
+    /// an object depend on where its id came from.
+    pub fn of(program: &Program, is_planning: bool) -> Self {
+        let passes_on =
+            |node: NodeId| is_planning || !matches!(program.nodes[node].kind, NodeKind::Import(_));
+        let ancestors = gather(program, |node| (program.resource_at(node), passes_on(node)));
         let mut create_before_destroy = vec![false; program.resources.len()];
         for (id, resource) in program.resources.iter().enumerate() {
             // Without this, a dependency's delete would come both before and after the create.

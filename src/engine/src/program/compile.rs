@@ -1,6 +1,6 @@
 //! Makes a node of each object in a configuration, and puts the nodes in order.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use loam_lang::diagnostic::did_you_mean;
@@ -29,6 +29,7 @@ impl Program {
             providers: vec![],
             order: vec![],
             function_providers: BTreeSet::new(),
+            invariants: HashSet::new(),
             resource_ids: HashMap::new(),
             provider_ids: BTreeMap::new(),
         };

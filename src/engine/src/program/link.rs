@@ -6,7 +6,10 @@ use loam_lang::syntax::{Expr, ExprKind, Name, Traversal};
 use loam_lang::{Diagnostic, Diagnostics, Span, Str};
 use loam_model::address::ProviderSource;
 
-use super::{CompiledBody, Need, NodeId, NodeKind, Program, ResourceId, Subject, traversal};
+use super::{
+    CompiledBody, ExprId, Need, NodeId, NodeKind, Program, ResourceId, Subject, invariants,
+    traversal,
+};
 use crate::config::{Condition, IgnoreChanges, ModuleId, ProviderKey, Repetition};
 use crate::report::Reporter;
 
@@ -21,7 +24,8 @@ pub fn link(program: &mut Program, reporter: &Reporter) {
     for node in 0..program.nodes.len() {
         let mut linker = Linker { program, node, found: Links::default() };
         linker.link_node();
-        let Links { mut needs, depends_on, self_reference, functions, faults } = linker.found;
+        let Links { mut needs, depends_on, self_reference, functions, invariants, faults } =
+            linker.found;
         let (kind, module) = (program.nodes[node].kind.clone(), program.nodes[node].module);
         match kind {
             NodeKind::Provider(id) => program.providers[id].faults.extend(faults),
@@ -37,6 +41,7 @@ pub fn link(program: &mut Program, reporter: &Reporter) {
         }
         program.nodes[node].needs.append(&mut needs);
         program.function_providers.extend(functions);
+        program.invariants.extend(invariants);
         if let Some(whole) = enclosing_module(program, &kind, module) {
             program.nodes[whole].needs.push(Need { node, key: None });
         }
@@ -83,6 +88,7 @@ struct Links {
     depends_on: Vec<NodeId>,
     self_reference: Option<Span>,
     functions: BTreeSet<ProviderSource>,
+    invariants: Vec<ExprId>,
     faults: Diagnostics,
 }
 
@@ -273,6 +279,10 @@ impl<'a> Linker<'a> {
                 let checked = self.reference(reference, place);
                 self.found.faults.absorb(checked);
             }
+        }
+        // Where there is a `self`, even the resource's own name means something else to each instance.
+        if (place.has_count || place.has_each || !iterators.is_empty()) && place.this.is_none() {
+            self.found.invariants.extend(invariants::find(expr, iterators));
         }
         expr.walk(&mut |inner| match &*inner.kind {
             ExprKind::Call(call) if call.name.text.starts_with("provider::") => {

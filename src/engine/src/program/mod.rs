@@ -6,11 +6,12 @@
 mod ancestry;
 mod body;
 mod compile;
+mod invariants;
 mod link;
 mod reference;
 mod traversal;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use loam_lang::{Diagnostics, Span, Str, Type};
@@ -22,6 +23,7 @@ use loam_model::schema::Schema;
 pub use self::ancestry::Ancestry;
 pub use self::body::{BlockSource, CompiledBody, DynamicBlock, NestedBlocks};
 pub use self::compile::compile_provisioners;
+pub use self::invariants::ExprId;
 pub use self::reference::{Reference, Subject};
 pub use self::traversal::deprecation_warning;
 use crate::Configuration;
@@ -47,6 +49,8 @@ pub struct Program {
     pub order: Vec<NodeId>,
     /// The providers whose functions are called somewhere.
     pub function_providers: BTreeSet<ProviderSource>,
+    /// The expressions that need evaluating only once for all instances of their block.
+    pub invariants: HashSet<ExprId>,
     resource_ids: HashMap<ConfigResource, ResourceId>,
     provider_ids: BTreeMap<ProviderConfigAddr, ProviderId>,
 }

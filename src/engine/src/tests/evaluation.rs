@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -150,4 +151,32 @@ async fn a_long_chain_of_locals_needs_no_deep_stack() {
     let links: String = (1..5000).map(|n| format!("l{n} = local.l{} + 1\n", n - 1)).collect();
     let main = format!("locals {{\nl0 = 0\n{links}}}\noutput \"o\" {{ value = local.l4999 }}\n");
     assert_eq!(Rig::new(&main).await.plan().await.outputs["o"].after, Value::number(4999));
+}
+
+#[tokio::test]
+async fn instances_share_what_does_not_depend_on_them_and_nothing_else() {
+    let main = r#"
+        resource "fake_item" "a" {
+          count = 3
+          input = count.index
+        }
+        resource "fake_item" "b" {
+          count = 3
+          input = join("", [for it in fake_item.a[*].input : upper("${it}x") if it != "${count.index}"])
+        }
+        resource "fake_item" "c" {
+          count = 3
+          input = "${element(fake_item.a[*].input, count.index)} ${uuid()}"
+        }"#;
+    let mut rig = Rig::new(main).await;
+    let plan = rig.plan().await;
+    let inputs =
+        plan.changes[3..6].iter().map(|it| it.after.get("input").unwrap().as_str().unwrap());
+    assert_eq!(inputs.collect::<Vec<_>>(), ["1X2X", "0X2X", "0X1X"]);
+    assert!(rig.apply(plan, &Arc::default()).await.is_empty());
+    let applied = rig.applied();
+    let (mut positions, ids): (Vec<_>, HashSet<_>) =
+        applied.iter().filter_map(|it| it.split_once(' ')).unzip();
+    positions.sort();
+    assert_eq!((positions, ids.len()), (vec!["0", "1", "2"], 3));
 }

@@ -68,7 +68,7 @@ impl Rig {
     pub async fn compile(&self) -> (Arc<Run>, Ancestry) {
         let run = Run::start(&self.config, &self.context).await.unwrap();
         assert_eq!(run.reporter.take(), Diagnostics::new());
-        let ancestry = Ancestry::of(&run.program);
+        let ancestry = Ancestry::of(&run.program, true);
         (run, ancestry)
     }
 

@@ -15,6 +15,8 @@ mod template;
 #[cfg(test)]
 mod tests;
 
+use std::sync::{Arc, OnceLock};
+
 pub use self::fault::describe_references;
 use self::fault::{Fault, Noted};
 use crate::functions::Host;
@@ -34,6 +36,11 @@ pub trait Scope {
     fn lookup(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostic>;
 
     fn host(&self) -> &dyn Host;
+
+    /// A place for the value of a call, splat or `for` that is the same in many evaluations.
+    fn shared_value(&self, _expr: &Expr) -> Option<Arc<OnceLock<Value>>> {
+        None
+    }
 }
 
 /// Every independent fault is reported, each with the values involved.
@@ -89,7 +96,22 @@ impl<'a> Evaluator<'a> {
         if self.overrun.is_some() {
             return Value::dynamic();
         }
+        let is_costly =
+            matches!(*expr.kind, ExprKind::Call(_) | ExprKind::Splat { .. } | ExprKind::For(_));
+        let shared = self
+            .scope
+            .filter(|_| is_costly && self.bindings.is_empty())
+            .and_then(|it| it.shared_value(expr));
+        if let Some(value) = shared.as_deref().and_then(OnceLock::get) {
+            return value.clone();
+        }
+        let earlier = self.faults.len();
         let value = self.dispatch(expr);
+        if let Some(shared) =
+            shared.filter(|_| self.faults.len() == earlier && self.overrun.is_none())
+        {
+            shared.get_or_init(|| value.clone());
+        }
         if self.is_within_limits(value.size(), value.depth(), &expr.span) {
             value
         } else {
