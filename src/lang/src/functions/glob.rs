@@ -59,7 +59,9 @@ impl Walk<'_> {
             Err(error) if located.is_symlink() => {
                 return Err(format!("the link {path:?} leads nowhere: {error}"));
             }
-            _ => {}
+            // A file that appears here would change the result.
+            Err(_) => self.host.note_read(&located),
+            Ok(_) => {}
         }
         Ok(())
     }
@@ -67,8 +69,10 @@ impl Walk<'_> {
     /// What is not a readable directory has no entries.
     fn list(&mut self, path: &str) -> Result<Vec<String>, String> {
         let located = self.host.base_dir().join(path);
+        if !located.is_file() {
+            self.host.note_read(&located);
+        }
         let Ok(entries) = fs::read_dir(&located) else { return Ok(Vec::new()) };
-        self.host.note_read(&located);
         let names = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
         let names: Vec<String> = names.collect();
         self.entries_seen += names.len();

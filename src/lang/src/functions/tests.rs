@@ -138,6 +138,10 @@ fn the_host_hears_of_every_file_looked_at() {
         r#"[templatefile("a", {}), filemd5("~/c"), fileexists("x"), fileset("dir", "d*")]"#;
     world.check(source, r#"false,["d"]]"#);
     assert_eq!(*world.read.borrow(), ["a", "b", "home/c", "x", "dir", "dir/d"].map(PathBuf::from));
+
+    world.read.take();
+    world.check(r#"[fileset("gone", "*"), fileset("dir", "gone")]"#, "[[],[]]");
+    assert_eq!(*world.read.borrow(), ["gone", "dir/gone"].map(PathBuf::from));
 }
 
 #[test]
