@@ -9,6 +9,9 @@ env: []
 volumes: []
 volumeMounts: []
 
+# The size of the cache of sources and providers.
+cacheMiB: 10240
+
 # Process runners share the controller's limits.
 resources:
   requests:

@@ -30,7 +30,11 @@ spec:
       - name: controller
         image: {{ .Values.image | quote }}
         command: [loam, controller]
-        args: [--namespace, {{ .Release.Namespace | quote }}, --cache-dir, /var/cache/loam]
+        args:
+        - --namespace
+        - {{ .Release.Namespace | quote }}
+        - --cache-dir=/var/cache/loam
+        - --cache-mib={{ .Values.cacheMiB | int }}
         {{- with .Values.env }}
         env: {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -33,6 +33,10 @@ rules:
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get]
+# For spec.source.flux. The rule is harmless where Flux is not installed.
+- apiGroups: [source.toolkit.fluxcd.io]
+  resources: [gitrepositories, ocirepositories, buckets]
+  verbs: [get, list, watch]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create, patch]

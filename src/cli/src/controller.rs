@@ -16,9 +16,12 @@ pub struct Arguments {
     /// Serve only the Stacks of this namespace
     #[arg(long, value_name = "NS")]
     watch_namespace: Option<String>,
-    /// Where providers and schemas are cached, and runs happen [default: ~/.cache/loam/controller]
+    /// Where sources and providers are cached, and runs happen [default: ~/.cache/loam/controller]
     #[arg(long, value_name = "DIR")]
     cache_dir: Option<PathBuf>,
+    /// The size of the cache of sources and providers [default: $LOAM_CACHE_MIB, or 10240]
+    #[arg(long, value_name = "MIB")]
+    cache_mib: Option<u32>,
     /// Serve /metrics and /healthz at this address
     #[arg(long, value_name = "HOST:PORT")]
     metrics_addr: Option<String>,
@@ -28,7 +31,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { namespace, watch_namespace, cache_dir, metrics_addr, max_runs } = arguments;
+    let Arguments { namespace, watch_namespace, cache_dir, cache_mib, metrics_addr, max_runs } = arguments;
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("loam=info"));
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
     log.with_writer(std::io::stderr).init();
@@ -46,6 +49,6 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
         }
     };
     let settings =
-        Settings { namespace, watch_namespace, cache_dir, metrics_addr, program, max_runs };
+        Settings { namespace, watch_namespace, cache_dir, cache_mib, metrics_addr, program, max_runs };
     Ok(loam_operator::run(settings, stop).await?)
 }

@@ -28,6 +28,9 @@ enum Command {
     /// Do one plan or apply for the controller that started this process
     #[command(hide = true)]
     Runner,
+    /// Do one download for the controller that started this process
+    #[command(hide = true)]
+    Fetch,
 }
 
 fn main() -> ExitCode {
@@ -40,6 +43,7 @@ fn main() -> ExitCode {
         Command::Controller(arguments) => {
             runtime::block_on(|| async { exit_code(controller::run(arguments).await) })
         }
+        Command::Fetch => exit_code(loam_operator::serve_fetch()),
         Command::Runner => {
             runtime::block_on(|| async { exit_code(loam_runner::process::run().await) })
         }

@@ -1,9 +1,10 @@
 //! Starts the watches and the reconciler, and ends them in order.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt, stream};
@@ -19,11 +20,13 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use crate::fetch::Fetcher;
 use crate::memo::Memos;
 use crate::metrics;
 use crate::reconcile::reconcile;
 use crate::run::{Launcher, ProcessLauncher, Providers};
 use crate::scheduler::{Scheduler, StackKey, StopReason};
+use crate::source::Polls;
 use crate::store::{StackId, Store, describe};
 use crate::watch::{self, Index, Watched};
 
@@ -35,8 +38,9 @@ pub struct Settings {
     /// The only namespace whose Stacks are served, if not all.
     pub watch_namespace: Option<String>,
     pub cache_dir: PathBuf,
+    pub cache_mib: Option<u32>,
     pub metrics_addr: Option<String>,
-    /// The `loam` binary, which is run as `loam runner`.
+    /// The `loam` binary, which is run as `loam runner` and `loam fetch`.
     pub program: PathBuf,
     pub max_runs: NonZeroUsize,
 }
@@ -54,9 +58,13 @@ pub struct Context {
     pub memos: Memos,
     pub launcher: Arc<dyn Launcher>,
     pub providers: Arc<Providers>,
+    pub fetcher: Arc<Fetcher>,
+    pub polls: Arc<Polls>,
+    /// The kinds of Flux source that are watched.
+    pub flux_kinds: Mutex<HashSet<&'static str>>,
     /// Each Stack's runs happen in `NAMESPACE/NAME` under it.
     pub runs_dir: PathBuf,
-    watch_namespace: Option<String>,
+    pub watch_namespace: Option<String>,
 }
 
 /// Serves Stacks until `stop` completes, then stops the runs gracefully and saves them.
@@ -66,17 +74,23 @@ pub async fn run(settings: Settings, stop: impl Future<Output = ()>) -> Result<(
     let cache_dir = std::fs::create_dir_all(&settings.cache_dir)
         .and_then(|()| settings.cache_dir.canonicalize())
         .map_err(|error| StartError(format!("cannot use {:?}: {error}", settings.cache_dir)))?;
+    let fetcher = Fetcher::new(settings.program.clone(), &cache_dir, settings.cache_mib);
+    let fetcher = Arc::new(fetcher.map_err(StartError)?);
     let launcher: Arc<dyn Launcher> = Arc::new(ProcessLauncher { program: settings.program });
-    let providers = Providers::new(&cache_dir, launcher.clone()).map_err(StartError)?;
+    let providers = Providers::new(&cache_dir, launcher.clone(), fetcher.clone());
 
     let shutdown = CancellationToken::new();
     let (requests, mut requested) = mpsc::unbounded_channel();
     let (stacks, writer) = reflector::store();
+    let scheduler = Arc::new(Scheduler::new(settings.max_runs.get(), requests));
     let context = Arc::new(Context {
         store: Store::new(&client, &settings.namespace, shutdown.clone()),
         client,
         stacks: stacks.clone(),
-        scheduler: Arc::new(Scheduler::new(settings.max_runs.get(), requests)),
+        polls: Arc::new(Polls::new(fetcher.clone(), scheduler.clone())),
+        fetcher,
+        flux_kinds: Mutex::default(),
+        scheduler,
         index: Index::default(),
         memos: Memos::default(),
         launcher,
@@ -199,6 +213,7 @@ pub async fn forget(context: Arc<Context>, id: StackId) {
     }
     context.scheduler.withdraw(&key);
     context.index.remove(&key);
+    context.polls.leave(&key);
     context.memos.forget(&id);
     // A new Stack of the same name has just lost its place in both.
     context.scheduler.reconcile(key);

@@ -19,6 +19,7 @@ impl Fault {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
     Queued,
+    Fetching,
     Planning,
     AwaitingApproval,
     PlanOnly,
@@ -35,6 +36,7 @@ pub enum Reason {
     InputInvalid,
     InvalidConfiguration,
     BackendElsewhere,
+    SourceUnavailable,
     ProviderUnavailable,
     PlanFailed,
     ApplyFailed,

@@ -7,6 +7,7 @@ mod controller;
 mod decide;
 mod events;
 mod fault;
+mod fetch;
 mod inputs;
 mod job;
 mod memo;
@@ -18,12 +19,14 @@ mod record;
 mod run;
 mod runs;
 mod scheduler;
+mod source;
 mod status;
 mod store;
 mod text;
 mod watch;
 
 pub use self::controller::{Settings, StartError, run};
+pub use self::fetch::serve as serve_fetch;
 
 /// Locks a mutex whose data stays sound when a holder panics.
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

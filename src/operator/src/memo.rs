@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::locked;
 use crate::observe::StateView;
+use crate::source::Measured;
 use crate::store::StackId;
 
 /// By the Stack's UID.
@@ -16,6 +17,7 @@ pub struct Memos(Mutex<HashMap<String, Memo>>);
 pub struct Memo {
     pub namespace_uid: Option<String>,
     pub state: Option<Arc<StateView>>,
+    pub measured: Option<Measured>,
     pub setback: Option<Setback>,
 }
 

@@ -17,6 +17,7 @@ use crate::fault::{Fault, Reason};
 use crate::inputs::{Inputs, Objects};
 use crate::record::StateVersion;
 use crate::scheduler::Activity;
+use crate::source;
 use crate::store::{self, Head, LockStatus, Notes, Saved, StackId, StateName, StoreError};
 
 #[derive(Clone)]
@@ -70,7 +71,7 @@ impl Observation {
     }
 }
 
-pub async fn observe(context: &Context, stack: Arc<Stack>) -> store::Result<Observation> {
+pub async fn observe(context: &Arc<Context>, stack: Arc<Stack>) -> store::Result<Observation> {
     let (id, name, store) = (StackId::of(&stack), StateName::of(&stack), &context.store);
     // Read first: if no job runs now, nothing that follows is half of a job's work.
     let activity = context.scheduler.activity(&ObjectRef::from_obj(&*stack));
@@ -86,7 +87,8 @@ pub async fn observe(context: &Context, stack: Arc<Stack>) -> store::Result<Obse
         let rival = context.stacks.get(&ObjectRef::new(&owner.stack).within(&id.namespace));
         rival.is_some_and(|rival| rival.metadata.uid.as_ref() == Some(&owner.stack_uid))
     });
-    let inputs = Inputs::resolve(&stack, &objects).map(Arc::new);
+    let inputs = Inputs::resolve(&stack, &objects);
+    let inputs = source::locate(context, &stack, &saved.record, inputs).await?.map(Arc::new);
     let now = Timestamp::now();
     Ok(Observation { now, stack, namespace_uid, activity, saved, inputs, state, has_rival, lock })
 }

@@ -8,7 +8,7 @@ use kube::api::{Patch, PatchParams, PostParams};
 use kube::runtime::controller::Action as Requeue;
 use kube::{Api, ResourceExt};
 use loam_api::annotations::LINEAGE;
-use loam_api::{Stack, StackPhase, StackStatus};
+use loam_api::{SourceStatus, Stack, StackPhase, StackStatus};
 use serde_json::json;
 
 use crate::controller::{self, Context};
@@ -105,7 +105,10 @@ async fn pass(context: &Arc<Context>, stack: Arc<Stack>) -> Result<Option<Timest
             }
         }
     }
-    let status = status::status(&stack, &standing, &record, state, &values, seen.now);
+    let mut status = status::status(&stack, &standing, &record, state, &values, seen.now);
+    if let Some(inputs) = seen.inputs.iter().find(|inputs| inputs.awaited_source().is_none()) {
+        status.source = inputs.pin().map(|pin| SourceStatus { revision: pin.label.clone() });
+    }
     write_status(context, &stack, status, &standing).await?;
     Ok(wake_at)
 }

@@ -6,9 +6,13 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use jiff::{SignedDuration, Timestamp};
 use loam_api::annotations::ReplanOptions;
 use loam_api::{LastApplied, RunApproval, RunCause, WaitingPlan};
+use loam_model::address::ProviderSource;
+use loam_model::requirements::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::fault::{Fault, Reason};
+use crate::run::Called;
+use crate::source::{Pin, Reads};
 
 pub const MAX_FAILED_APPLIES: usize = 3;
 const CLOSED_PLANS_KEPT: usize = 50;
@@ -25,6 +29,13 @@ pub struct Record {
     pub in_sync: bool,
     /// The ephemeral variables of the last plan.
     pub ephemeral: BTreeSet<String>,
+    /// The source of the last plan if it was fetched, and what that plan read of it.
+    pub source: Option<Pin>,
+    pub reads: Reads,
+    /// The packages that its module calls got.
+    pub modules: Vec<Called>,
+    /// The versions that it chose. Those noted beside the state come first.
+    pub providers: BTreeMap<ProviderSource, Version>,
     /// The number of the last StackRun.
     pub runs: u64,
     /// The values of the annotations that were last acted on.

@@ -38,6 +38,14 @@ impl Standing {
         Self::new(StackPhase::Pending, reason, &message).with_summary(headline(&message))
     }
 
+    /// Some of what holds a Stack up passes by itself.
+    pub fn held_up(fault: &Fault) -> Self {
+        match fault.reason {
+            Reason::Fetching | Reason::Retrying => Self::pending(fault.reason, &fault.message),
+            _ => Self::failed(fault),
+        }
+    }
+
     pub fn failed(fault: &Fault) -> Self {
         Self { phase: StackPhase::Failed, ..Self::pending(fault.reason, &fault.message) }
     }

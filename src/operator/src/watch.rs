@@ -26,7 +26,7 @@ pub struct Watched {
 }
 
 impl Watched {
-    fn new(kind: &str, namespace: &str, name: String) -> Self {
+    pub fn new(kind: &str, namespace: &str, name: String) -> Self {
         Self { kind: kind.to_owned(), namespace: namespace.to_owned(), name }
     }
 
@@ -49,8 +49,10 @@ impl Index {
     pub fn register(&self, stack: &Stack, state_namespace: &str) {
         let namespace = stack.namespace().unwrap_or_default();
         let named = references(&stack.spec).into_iter().chain(Reference::outputs(&stack.spec));
+        let flux = stack.spec.source.flux.iter();
         let objects = named
             .map(|object| Watched::new(&format!("{:?}", object.kind), &namespace, object.name))
+            .chain(flux.map(|it| Watched::new(it.kind.name(), &namespace, it.name.clone())))
             .chain([
                 Watched::state(stack, state_namespace),
                 Watched::new("Lease", state_namespace, StateName::of(stack).lease()),
@@ -70,6 +72,12 @@ impl Index {
 
     pub fn readers(&self, object: &Watched) -> Vec<StackKey> {
         locked(&self.0).readers.get(object).into_iter().flatten().cloned().collect()
+    }
+
+    pub fn readers_of_kind(&self, kind: &str) -> Vec<StackKey> {
+        let links = locked(&self.0);
+        let of_kind = links.readers.iter().filter(|(object, _)| object.kind == kind);
+        of_kind.flat_map(|(_, readers)| readers).cloned().collect()
     }
 
     fn stacks(&self) -> Vec<StackKey> {

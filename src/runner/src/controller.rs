@@ -48,6 +48,10 @@ impl Controller {
         reply(self.0.clone().get_provider(request).await)
     }
 
+    pub async fn module(&self, request: api::ModuleRequest) -> Result<api::ModuleReply, String> {
+        reply(self.0.clone().get_module(request).await)
+    }
+
     pub async fn finish(&self, outcome: api::Outcome) -> Result<Empty, String> {
         reply(self.0.clone().finish(outcome).await)
     }

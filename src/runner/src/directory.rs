@@ -1,12 +1,14 @@
 //! The directory in which a Stack's runs happen. Its path is fixed, so that `path.cwd` and
 //! `abspath` never cause a diff, and it is emptied first, so that no run sees another's files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 use loam_model::plan::PlanFile;
@@ -16,6 +18,8 @@ const MAX_WRITTEN_MIB: u64 = 64;
 
 pub struct RunDirectory {
     path: PathBuf,
+    /// The files and links that came from the cache.
+    copied: Mutex<HashSet<PathBuf>>,
     /// A runner that outlived its controller holds this until it has stopped.
     _lock: File,
 }
@@ -36,7 +40,7 @@ impl RunDirectory {
         for folder in ["source", "home", "tmp", "sockets"] {
             fs::create_dir(path.join(folder))?;
         }
-        Ok(Self { path, _lock: lock })
+        Ok(Self { path, copied: Mutex::default(), _lock: lock })
     }
 
     pub fn source(&self) -> PathBuf {
@@ -69,7 +73,33 @@ impl RunDirectory {
         fs::set_permissions(path, Permissions::from_mode(if executable { 0o755 } else { 0o644 }))
     }
 
-    /// The files under the source that are new, or differ from those in `original`.
+    /// Makes `to` a copy of a package in the cache, which a run must not write. Links stay links.
+    pub fn copy_in(&self, from: &Path, to: &Path) -> io::Result<()> {
+        // The source may hold what someone's `init` left there.
+        let _ = fs::remove_dir_all(to);
+        fs::create_dir_all(to)?;
+        let mut copied = self.copied.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut folders = vec![(from.to_owned(), to.canonicalize()?)];
+        while let Some((from, to)) = folders.pop() {
+            for entry in fs::read_dir(from)? {
+                let entry = entry?;
+                let (kind, place) = (entry.file_type()?, to.join(entry.file_name()));
+                if kind.is_dir() {
+                    fs::create_dir(&place)?;
+                    folders.push((entry.path(), place));
+                    continue;
+                }
+                match kind.is_symlink() {
+                    true => symlink(fs::read_link(entry.path())?, &place)?,
+                    false => copy_file(&entry.path(), &place)?,
+                }
+                copied.insert(place);
+            }
+        }
+        Ok(())
+    }
+
+    /// The files under the source that are new, or differ from what was copied or is in `original`.
     pub fn written_files(
         &self,
         original: &BTreeMap<String, Bytes>,
@@ -77,6 +107,7 @@ impl RunDirectory {
         let mut budget = (MAX_WRITTEN_MIB << 20)
             + original.values().map(|content| content.len() as u64).sum::<u64>();
         let mut written = BTreeMap::new();
+        let copied = self.copied.lock().unwrap_or_else(PoisonError::into_inner);
         let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
             for entry in fs::read_dir(self.source().join(&folder))? {
@@ -84,6 +115,10 @@ impl RunDirectory {
                 let (relative, metadata) = (folder.join(entry.file_name()), entry.metadata()?);
                 if metadata.is_dir() {
                     folders.push(relative);
+                    continue;
+                }
+                let untouched = metadata.is_symlink() || metadata.modified()? == time_of_copies();
+                if untouched && copied.contains(&entry.path()) {
                     continue;
                 }
                 let Some(name) = relative.to_str().filter(|_| metadata.is_file()) else {
@@ -102,6 +137,19 @@ impl RunDirectory {
         }
         Ok(written)
     }
+}
+
+fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    let (mut original, mut copy) = (File::open(from)?, File::create_new(to)?);
+    io::copy(&mut original, &mut copy)?;
+    let executable = original.metadata()?.permissions().mode() & 0o100 != 0;
+    copy.set_permissions(Permissions::from_mode(if executable { 0o755 } else { 0o644 }))?;
+    copy.set_modified(time_of_copies())
+}
+
+/// The start of 2000. Any write moves a file's time away from it, and a zip file can hold it.
+fn time_of_copies() -> SystemTime {
+    UNIX_EPOCH + Duration::from_secs(946_684_800)
 }
 
 /// A relative path without `.` and `..`, or `None` if it leaves the folder that it starts from.

@@ -8,6 +8,7 @@ mod controller;
 mod directory;
 mod modules;
 pub mod process;
+mod reads;
 pub mod remote_state;
 mod task;
 mod variables;

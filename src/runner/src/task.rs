@@ -21,9 +21,10 @@ use tokio_util::sync::CancellationToken;
 use crate::api::provider_reply::Result as Granted;
 use crate::api::task::Work;
 use crate::api::{self, Stage};
-use crate::controller::{Controller, Events, to_json};
+use crate::controller::{Controller, to_json};
 use crate::directory::{RunDirectory, within};
-use crate::modules::SourceModules;
+use crate::modules::{SourceModules, package_dir};
+use crate::reads::Reads;
 use crate::remote_state::Backends;
 use crate::variables;
 
@@ -38,7 +39,8 @@ pub async fn perform(
     let mut run = Run {
         controller,
         interrupt,
-        events: events.clone(),
+        reads: Arc::new(Reads::new(events.clone())),
+        read: None,
         stage: Stage::Preparing,
         diagnostics: Diagnostics::new(),
     };
@@ -49,6 +51,7 @@ pub async fn perform(
         stage: run.stage.into(),
         diagnostics: to_json(&run.diagnostics.reports()).into(),
         plan: plan.map(|plan| plan.to_bytes().into()).unwrap_or_default(),
+        reads: run.read,
     }
 }
 
@@ -56,7 +59,9 @@ pub async fn perform(
 struct Run<'a> {
     controller: &'a Controller,
     interrupt: CancellationToken,
-    events: Arc<Events>,
+    reads: Arc<Reads>,
+    /// What a finished plan read of a fetched source.
+    read: Option<api::Reads>,
     stage: Stage,
     diagnostics: Diagnostics,
 }
@@ -83,8 +88,13 @@ impl Run<'_> {
 
         let inputs = variables::collect(&given, &root_dir, &mut self.diagnostics);
         let provider_settings = variables::provider_settings(&given, &mut self.diagnostics);
-        let local = LocalModules { root_dir: root_dir.clone() };
-        let loader = SourceModules { local, path: given.path.clone().into() };
+        let loader = SourceModules {
+            local: LocalModules { root_dir: root_dir.clone() },
+            controller: self.controller,
+            directory,
+            reads: &self.reads,
+            packages: Default::default(),
+        };
         let workspace = &given.workspace;
         let load =
             LoadOptions { inputs: &inputs, root_dir: &root_dir, workspace, provider_settings };
@@ -100,21 +110,30 @@ impl Run<'_> {
         variables::explain_sensitive_keys(&given, &mut self.diagnostics);
         let mut plan = plan?;
         plan.providers = pins;
+        if given.tree.is_some() {
+            self.reads.add_named(&plan, &directory.source(), &context.root_dir);
+            self.read = Some(self.reads.report(&directory.source(), &context.root_dir));
+        }
         let written = directory.written_files(&given.files);
         plan.files = self.need(written, "Cannot store the files that planning wrote")?;
         Some(plan)
     }
 
     async fn apply(&mut self, task: api::Apply, directory: &RunDirectory) -> Option<()> {
-        let mut given = task.inputs.unwrap_or_default();
+        let given = task.inputs.unwrap_or_default();
         let plan = self.need(Plan::from_bytes(&task.plan), "Unreadable plan")?;
         let state = self.state(&task.state)?;
+        let root_dir = self.unpack(&given, directory)?;
+        for module in &task.modules {
+            for place in module.keys.iter().map(|key| root_dir.join(package_dir(key))) {
+                let copied = directory.copy_in(Path::new(&module.directory), &place);
+                self.need(copied, "Cannot copy a module")?;
+            }
+        }
         for (name, file) in &plan.files {
             let written = directory.write(name, &file.content, file.executable);
             self.need(written, &format!("Cannot restore {name:?} from the plan"))?;
         }
-        given.files.retain(|name, _| !plan.files.contains_key(name));
-        let root_dir = self.unpack(&given, directory)?;
 
         let inputs = variables::collect(&given, &root_dir, &mut self.diagnostics);
         let loaded = Configuration::for_apply(&plan, &inputs, &root_dir).await;
@@ -153,12 +172,16 @@ impl Run<'_> {
 
     /// Writes the source, and enters the root module's directory, which it returns.
     fn unpack(&mut self, given: &api::Inputs, directory: &RunDirectory) -> Option<PathBuf> {
+        if let Some(tree) = &given.tree {
+            let copied = directory.copy_in(Path::new(tree), &directory.source());
+            self.need(copied, "Cannot copy the source")?;
+        }
         for (name, content) in &given.files {
             self.need(directory.write(name, content, false), &format!("Cannot write {name:?}"))?;
         }
         self.advance(Stage::Loading)?;
         let root_dir = within(Path::new(&given.path))
-            .map(|path| directory.source().iter().chain(&path).collect::<PathBuf>())
+            .and_then(|path| directory.source().join(path).canonicalize().ok())
             .filter(|root_dir| std::env::set_current_dir(root_dir).is_ok());
         let fault = format!("spec.source.path is {:?}, and the source has none", given.path);
         self.need(root_dir.ok_or(fault), "No such directory")
@@ -203,6 +226,9 @@ impl Run<'_> {
                 fault
             });
             let Some(package) = self.diagnostics.absorb(granted) else { continue };
+            let warnings = package.warnings.iter();
+            let about = format!("About the provider {source}");
+            self.diagnostics.extend(warnings.map(|text| Diagnostic::warning(&about, text)));
             let executable = package.executable.into();
             let mut factory = PluginFactory::new(source.clone(), executable, launch.clone());
             if let Ok(version) = package.version.parse() {
@@ -222,7 +248,7 @@ impl Run<'_> {
         };
         let context = Context {
             providers,
-            events: self.events.clone(),
+            events: self.reads.clone(),
             remote_state: Arc::new(remote_state),
             original_dir: root_dir.clone(),
             root_dir,

@@ -509,6 +509,14 @@ spec:
                         maxLength: 1024
                         minLength: 1
                         type: string
+                      interval:
+                        default: 5m
+                        description: How often to ask for the newest version that fits.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1s to 87600h, such as 90s or 1h30m
+                          rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s') && duration(self) <= duration('87600h')
                       secretRef:
                         description: A Secret with a token for the registry.
                         nullable: true
@@ -916,6 +924,16 @@ spec:
                 - id
                 - run
                 - summary
+                type: object
+              source:
+                description: What a Git, OCI, registry or Flux source last resolved to.
+                nullable: true
+                properties:
+                  revision:
+                    description: A commit, a digest, VERSION@ID for a registry, or Flux's revision.
+                    type: string
+                required:
+                - revision
                 type: object
               state:
                 description: The stored state.

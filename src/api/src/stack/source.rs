@@ -82,7 +82,7 @@ pub struct OciSource {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reference: Option<String>,
     /// How often to ask where the tag points.
-    #[serde(default = "oci_interval")]
+    #[serde(default = "registry_interval")]
     pub interval: GoDuration,
     /// An image pull Secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -99,6 +99,9 @@ pub struct RegistrySource {
     #[schemars(length(min = 1, max = 255))]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+    /// How often to ask for the newest version that fits.
+    #[serde(default = "registry_interval")]
+    pub interval: GoDuration,
     /// A Secret with a token for the registry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret_ref: Option<NameRef>,
@@ -122,6 +125,16 @@ pub enum FluxKind {
     Bucket,
 }
 
+impl FluxKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::GitRepository => "GitRepository",
+            Self::OciRepository => "OCIRepository",
+            Self::Bucket => "Bucket",
+        }
+    }
+}
+
 fn top_directory() -> String {
     ".".to_owned()
 }
@@ -130,6 +143,6 @@ fn git_interval() -> GoDuration {
     GoDuration::minutes(1)
 }
 
-fn oci_interval() -> GoDuration {
+fn registry_interval() -> GoDuration {
     GoDuration::minutes(5)
 }

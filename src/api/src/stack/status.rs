@@ -34,6 +34,9 @@ pub struct StackStatus {
     #[schemars(transform = keyed_by("type"))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+    /// What a Git, OCI, registry or Flux source last resolved to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceStatus>,
     /// The plan that waits for approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<WaitingPlan>,
@@ -59,6 +62,7 @@ impl Default for StackStatus {
             phase: None,
             summary: None,
             conditions: Vec::new(),
+            source: None,
             plan: None,
             last_applied: None,
             state: None,
@@ -77,6 +81,12 @@ pub enum StackPhase {
     Ready,
     Failed,
     Deleting,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SourceStatus {
+    /// A commit, a digest, VERSION@ID for a registry, or Flux's revision.
+    pub revision: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

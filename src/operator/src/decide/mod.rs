@@ -69,7 +69,7 @@ pub fn decide(seen: &Observation) -> Decision {
         Decider { seen, record: seen.saved.record.clone(), notices: vec![], wake_at: None };
     let (action, mut standing) = match &seen.activity {
         Some(activity) => decider.while_running(activity),
-        None => decider.at_rest().unwrap_or_else(|fault| (Action::Rest, Standing::failed(&fault))),
+        None => decider.at_rest().unwrap_or_else(|fault| (Action::Rest, Standing::held_up(&fault))),
     };
     if let Some(state) = seen.state().filter(|state| !state.notes.in_doubt.is_empty()) {
         standing.remark(&format!(
@@ -78,6 +78,8 @@ pub fn decide(seen: &Observation) -> Decision {
             state.notes.in_doubt.join(", ")
         ));
     }
+    let located = seen.inputs.iter().filter_map(|inputs| inputs.located.as_ref());
+    located.filter_map(|it| it.trouble.as_ref()).for_each(|trouble| standing.remark(trouble));
     if let Some(refusal) = decider.refuse_approval() {
         standing.remark(&refusal);
     }
@@ -181,6 +183,9 @@ impl Decider<'_> {
         if self.seen.stack.spec.suspend {
             let message = "No run starts while spec.suspend is true.";
             return (Action::Rest, Standing::pending(Reason::Suspended, message));
+        }
+        if let Some(fault) = self.seen.inputs.iter().find_map(|inputs| inputs.awaited_source()) {
+            return (Action::Rest, Standing::held_up(&fault));
         }
         match &self.seen.lock {
             LockStatus::Held(holder) => locked_by(holder),

@@ -14,10 +14,15 @@ use sha2::{Digest, Sha256};
 pub use self::objects::{Kind, Objects, Reference, references};
 pub use self::redact::Redactor;
 use crate::fault::{Fault, Reason};
+use crate::source::{self, Keys, Located, Pin, Wanted};
 
 #[derive(Clone, Default)]
 pub struct Inputs {
     pub task: api::Inputs,
+    /// For a source that is fetched: what the spec asks for, with what, and what it stands at.
+    pub wanted: Option<Wanted>,
+    pub keys: Keys,
+    pub located: Option<Located>,
     /// The variables, and the environment variables, whose values came from Secrets.
     secret_variables: BTreeSet<String>,
     secret_environment: BTreeSet<String>,
@@ -41,9 +46,15 @@ impl Inputs {
                 parallelism: spec.runner.parallelism,
                 ..api::Inputs::default()
             },
+            wanted: Wanted::of(&spec.source)?,
             settings: json(&(&spec.runner, spec.state.ignore_backend)),
             ..Self::default()
         };
+        if let (Some(Wanted::Polled { source, .. }), Some(secret)) =
+            (&inputs.wanted, source::secret(&spec.source))
+        {
+            inputs.keys = Keys::read(secret, source, objects)?;
+        }
         inputs.add_variables(spec, objects)?;
         inputs.add_environment(spec, objects)?;
         Ok(inputs)
@@ -51,6 +62,15 @@ impl Inputs {
 
     /// Covers all that a plan depends on but the Secrets that are read afresh for its apply.
     pub fn digest(&self, ephemeral: &BTreeSet<String>) -> String {
+        self.digest_at(self.pin(), ephemeral)
+    }
+
+    /// The same with another state of the source. Its files count, and its revision does not.
+    pub fn digest_at(&self, pin: Option<&Pin>, ephemeral: &BTreeSet<String>) -> String {
+        let files = match self.wanted.as_ref().zip(pin) {
+            Some((wanted, pin)) => json(&(wanted.place(), &pin.footprint)),
+            None => self.revision(),
+        };
         let task = &self.task;
         let variables = task.variables.iter().map(|variable| {
             let afresh = ephemeral.contains(&variable.name)
@@ -64,7 +84,7 @@ impl Inputs {
         let environment =
             task.environment.iter().filter(|(name, _)| !self.secret_environment.contains(*name));
         crate::text::digest(json(&(
-            self.revision(),
+            files,
             (&task.path, &task.var_files, &task.provider_settings, &task.workspace),
             variables.collect::<Vec<_>>(),
             environment.collect::<Vec<_>>(),
@@ -77,11 +97,29 @@ impl Inputs {
         let variables = self.task.variables.iter();
         let variables = variables.filter(|variable| self.secret_variables.contains(&variable.name));
         let variables: Vec<_> = variables.map(value_text).collect();
-        crate::text::digest(json(&(variables, &self.task.environment)))
+        crate::text::digest(json(&(variables, &self.task.environment, &self.keys)))
     }
 
-    /// A digest of the source's files.
+    #[must_use]
+    pub fn at(self, located: Located) -> Self {
+        Self { located: Some(located), ..self }
+    }
+
+    pub fn pin(&self) -> Option<&Pin> {
+        self.located.as_ref().map(|located| &located.pin)
+    }
+
+    /// Says so if the source has yet to answer.
+    pub fn awaited_source(&self) -> Option<Fault> {
+        let is_awaited = self.located.as_ref().is_some_and(|located| !located.is_fresh);
+        self.wanted.as_ref().filter(|_| is_awaited).map(source::fetching)
+    }
+
+    /// That of a fetched source, or a digest of the files.
     pub fn revision(&self) -> String {
+        if let Some(pin) = self.pin() {
+            return pin.label.clone();
+        }
         let mut hash = Sha256::new();
         for (name, content) in &self.task.files {
             hash.update(json(&(name, content.len())));
@@ -93,7 +131,7 @@ impl Inputs {
     pub fn redactor(&self) -> Redactor {
         let variables = self.task.variables.iter().filter(|variable| variable.sensitive);
         let environment = self.secret_environment.iter().map(|name| &*self.task.environment[name]);
-        Redactor::new(variables.map(value_text).chain(environment))
+        Redactor::new(variables.map(value_text).chain(environment).chain(self.keys.secrets()))
     }
 
     fn add_variables(&mut self, spec: &StackSpec, objects: &Objects) -> Result<(), Fault> {

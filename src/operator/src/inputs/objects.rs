@@ -10,6 +10,7 @@ use kube::{Api, Client, ResourceExt};
 use loam_api::{KeyRef, NameRef, Stack, StackSpec};
 
 use crate::fault::{Fault, Reason};
+use crate::source;
 use crate::store::Store;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,7 +64,10 @@ pub fn references(spec: &StackSpec) -> BTreeSet<Reference> {
         .map(|(secret, config_map)| Some(Reference::either_key(secret, config_map)?.0));
     (spec.variables_from.iter().map(|from| either(&from.secret_ref, &from.config_map_ref)))
         .chain(runner.env_from.iter().map(|from| either(&from.secret_ref, &from.config_map_ref)))
-        .chain([either(&None, &spec.source.config_map)])
+        .chain([
+            either(&None, &spec.source.config_map),
+            either(source::secret(&spec.source), &None),
+        ])
         .chain(keys)
         .flatten()
         .collect()

@@ -29,6 +29,12 @@ impl Redactor {
         Self(forms.into_iter().map(|form| (Reverse(form.len()), form)).collect())
     }
 
+    #[must_use]
+    pub fn and(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
     pub fn hide(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, (_, secret)| hide_one(&text, secret))
     }

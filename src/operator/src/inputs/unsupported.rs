@@ -8,10 +8,6 @@ pub fn check(spec: &StackSpec) -> Result<(), Fault> {
     let mut sources = spec.variables.iter().filter_map(|variable| variable.value_from.as_ref());
     let resources = spec.runner.resources.as_ref();
     let fields = [
-        ("spec.source.git", spec.source.git.is_some()),
-        ("spec.source.oci", spec.source.oci.is_some()),
-        ("spec.source.registry", spec.source.registry.is_some()),
-        ("spec.source.flux", spec.source.flux.is_some()),
         ("spec.variables[].valueFrom.stackOutput", sources.any(|from| from.stack_output.is_some())),
         ("spec.dependsOn", !spec.depends_on.is_empty()),
         ("spec.drift", spec.drift.as_ref().is_some_and(|drift| drift.action != DriftAction::Off)),

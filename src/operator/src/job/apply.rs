@@ -11,6 +11,7 @@ use loam_runner::api::{self, task::Work};
 use tokio_util::sync::CancellationToken;
 
 use super::supervise::{Ending, next_report};
+use super::supplies::Supplies;
 use super::{Worker, review, tolerate};
 use crate::fault::Reason;
 use crate::reconcile::plan_closed;
@@ -30,11 +31,16 @@ impl Worker {
         let Some((bytes, plan)) = self.read_stored(&stored).await? else {
             return self.supersede(&mut run, &stored, "its stored copy is lost or damaged").await;
         };
-        if let Some(source) = self.context.providers.first_changed(plan.providers.clone()).await {
-            return self
-                .supersede(&mut run, &stored, &format!("the provider {source} changed"))
-                .await;
-        }
+        let supplies = match self.control.stopping.run_until_cancelled(self.supplies(&plan)).await {
+            None => return Ok(()),
+            Some(Ok(supplies)) => supplies,
+            // The plan is not spent, and waits for the next try.
+            Some(Err((_, error))) if error.transient => return Err(error.into()),
+            Some(Err((what, _))) => {
+                let why = format!("{what} changed or can no longer be fetched");
+                return self.supersede(&mut run, &stored, &why).await;
+            }
+        };
 
         let mut lock = self.lock().await?;
         let planned_from = self.saved.record.basis.as_ref().and_then(|basis| basis.state.clone());
@@ -49,7 +55,8 @@ impl Worker {
             notes.in_doubt.retain(|_| is_partial(&stored.options));
         });
         let journal = journal.await?;
-        let (ending, progress) = self.run_applier(&mut run, &lock, bytes, plan, &journal).await?;
+        let (ending, progress) =
+            self.run_applier(&mut run, &lock, (bytes, plan), supplies, &journal).await?;
         lock.commit(&journal).await?;
 
         let version = lock.version();
@@ -116,8 +123,8 @@ impl Worker {
         &self,
         run: &mut Run,
         lock: &StateLock,
-        bytes: Bytes,
-        plan: Plan,
+        (bytes, plan): (Bytes, Plan),
+        supplies: Supplies,
         journal: &Arc<Journal>,
     ) -> Result<(Ending, RunProgress)> {
         let state = match &lock.head {
@@ -125,8 +132,9 @@ impl Worker {
             None => Bytes::new(),
         };
         let total = review::operations(&plan);
-        let task = api::Apply { inputs: Some(self.inputs.task.clone()), state, plan: bytes };
-        let choice = Choice::Exactly(plan.providers.clone());
+        let Supplies { inputs, modules, providers, _trees } = supplies;
+        let task = api::Apply { inputs: Some(inputs), state, plan: bytes, modules };
+        let choice = Choice::Exactly(providers);
         drop(plan);
         let session = self.session(Work::Apply(task), choice, Some(journal.clone()));
 
@@ -164,10 +172,11 @@ impl Worker {
             None => {
                 record.in_sync |= !is_partial(&stored.options);
                 record.failed_applies.clear();
+                let planned = record.source.as_ref().map(|pin| pin.label.clone());
                 record.last_applied = Some(LastApplied {
                     plan_id: stored.shown.id.clone(),
                     run: run.name.clone(),
-                    revision: Some(self.inputs.revision()),
+                    revision: Some(planned.unwrap_or_else(|| self.inputs.revision())),
                     approved_by: approval.approved_by.clone(),
                     finished_at: Time(now),
                 });

@@ -5,6 +5,7 @@ mod apply;
 mod plan;
 mod review;
 mod supervise;
+mod supplies;
 
 use std::sync::Arc;
 

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use loam_api::{ApprovalMode, RunPhase, RunTimings, StackRunStatus, WaitingPlan};
+use loam_fetch::module::Tree;
 use loam_model::plan::Plan;
 use loam_model::state::State;
 use loam_runner::api::{self, task::Work};
@@ -17,6 +18,7 @@ use crate::record::{Basis, Order, Record, Stage, StoredPlan, is_partial};
 use crate::run::Choice;
 use crate::runs::Run;
 use crate::scheduler::StopReason;
+use crate::source::{self, Reads};
 use crate::status::headline;
 use crate::store::{Head, Result, StateName, StoreError};
 use crate::text::{cut, digest, random_id};
@@ -60,7 +62,12 @@ impl Worker {
             return Ok(());
         }
 
-        let mut ending = self.run_planner(&mut attempt, head.as_ref()).await?;
+        let checked_out = self.check_out(self.inputs.pin());
+        let Some(checked_out) = self.control.stopping.run_until_cancelled(checked_out).await else {
+            return Ok(());
+        };
+        let (inputs, tree) = checked_out?;
+        let mut ending = self.run_planner(&mut attempt, inputs, head.as_ref()).await?;
         if self
             .control
             .stop_reason()
@@ -72,9 +79,13 @@ impl Worker {
         if let Some(plan) = &plan {
             record.ephemeral = plan.ephemeral_variables.iter().map(ToString::to_string).collect();
             record.failed_plans = 0;
+            let pins = plan.providers.iter();
+            record.providers =
+                pins.map(|(name, pin)| (name.clone(), pin.version.clone())).collect();
         }
+        self.note_source(&mut record, &mut ending, tree).await?;
         record.basis = Some(Basis {
-            inputs: self.inputs.digest(&record.ephemeral),
+            inputs: self.inputs.digest_at(record.source.as_ref(), &record.ephemeral),
             credentials: self.inputs.credentials(),
             state: version,
         });
@@ -85,13 +96,35 @@ impl Worker {
         }
     }
 
-    async fn run_planner(&self, attempt: &mut Attempt, head: Option<&Head>) -> Result<Ending> {
+    /// A plan that failed may have lacked any file, so then all of them count.
+    async fn note_source(
+        &self,
+        record: &mut Record,
+        ending: &mut Ending,
+        tree: Option<Tree>,
+    ) -> Result<()> {
+        record.modules = std::mem::take(&mut ending.modules);
+        record.source = self.inputs.pin().cloned();
+        record.reads = Reads::default();
+        if let Some((pin, tree)) = record.source.as_mut().zip(tree) {
+            record.reads = ending.reads.take().map_or_else(Reads::everything, Reads::reported);
+            pin.footprint = source::footprint(tree, pin.path.clone(), record.reads.clone()).await?;
+        }
+        Ok(())
+    }
+
+    async fn run_planner(
+        &self,
+        attempt: &mut Attempt,
+        inputs: api::Inputs,
+        head: Option<&Head>,
+    ) -> Result<Ending> {
         let options =
             plan_options(&attempt.order.options).map_err(|it| StoreError::Damaged(it.message))?;
         let has_state = head.is_some_and(|head| !head.is_blank());
         let accepts_backend = has_state || self.stack.spec.state.ignore_backend;
         let task = api::Plan {
-            inputs: Some(self.inputs.task.clone()),
+            inputs: Some(inputs),
             state: match head {
                 Some(head) => head.file().await?.into(),
                 None => Default::default(),
@@ -99,8 +132,9 @@ impl Worker {
             options: serde_json::to_string(&options).expect("options are JSON"),
             backend_refusal: (!accepts_backend).then(|| self.how_to_move_state()),
         };
-        let kept = head.filter(|_| !attempt.order.options.upgrade);
-        let versions = kept.map(|head| head.notes.providers.clone()).unwrap_or_default();
+        let mut versions = self.saved.record.providers.clone();
+        versions.extend(head.into_iter().flat_map(|head| head.notes.providers.clone()));
+        versions.retain(|_, _| !attempt.order.options.upgrade);
         let session = self.session(Work::Plan(task), Choice::Prefer(versions), None);
 
         let done = CancellationToken::new();

@@ -15,7 +15,7 @@ use super::Worker;
 use crate::fault::{Fault, Reason};
 use crate::inputs::Redactor;
 use crate::locked;
-use crate::run::{Choice, Session};
+use crate::run::{Called, Choice, Grants, Modules, Session};
 use crate::scheduler::StopReason;
 use crate::store::Journal;
 use crate::text::cut;
@@ -35,7 +35,11 @@ pub struct Ending {
     reports: Vec<Report>,
     redactor: Redactor,
     progress_log: String,
+    /// Whether a called module could not be fetched.
+    lacks_module: bool,
     pub plan: Bytes,
+    pub reads: Option<api::Reads>,
+    pub modules: Vec<Called>,
 }
 
 impl Worker {
@@ -45,10 +49,17 @@ impl Worker {
         choice: Choice,
         journal: Option<Arc<Journal>>,
     ) -> Arc<Session> {
+        let (context, keys) = (&self.context, || self.inputs.keys.clone());
         Arc::new(Session {
             directory: self.context.runs_dir.join(&self.id.namespace).join(&self.id.name),
             work: Mutex::new(Some(work)),
-            providers: Some((self.context.providers.clone(), Arc::new(choice))),
+            providers: Some(Grants {
+                providers: context.providers.clone(),
+                keys: keys(),
+                choice,
+                held: Mutex::default(),
+            }),
+            modules: journal.is_none().then(|| Modules::new(context.fetcher.clone(), keys())),
             journal,
             interrupt: self.control.stopping.clone(),
             ..Session::default()
@@ -77,13 +88,18 @@ impl Worker {
 
         let outcome = locked(&session.outcome).take();
         let reports = outcome.as_ref().and_then(|it| serde_json::from_slice(&it.diagnostics).ok());
-        let api::Outcome { stage, plan, .. } = outcome.unwrap_or_default();
+        let api::Outcome { stage, plan, reads, .. } = outcome.unwrap_or_default();
+        let modules = session.modules.as_ref();
+        let written = modules.map(Modules::secrets).unwrap_or_default();
         let mut ending = Ending {
             stage: stage.try_into().unwrap_or_default(),
             reports: vec![],
-            redactor: self.inputs.redactor(),
+            redactor: self.inputs.redactor().and(Redactor::new(written.iter().map(String::as_str))),
             progress_log: locked(&session.progress).log(),
+            lacks_module: modules.is_some_and(Modules::has_failed),
             plan,
+            reads,
+            modules: modules.map(Modules::called).unwrap_or_default(),
         };
         match reports {
             Some(reports) => ending.reports = reports,
@@ -105,6 +121,7 @@ impl Worker {
             _ if !ending.failed() => return None,
             (Some(StopReason::TimedOut), _) => Reason::TimedOut,
             (Some(_), _) => Reason::Interrupted,
+            (None, Stage::Loading) if ending.lacks_module => Reason::SourceUnavailable,
             (None, Stage::Loading) => Reason::InvalidConfiguration,
             (None, Stage::CheckingBackend) => Reason::BackendElsewhere,
             (None, Stage::Installing) => Reason::ProviderUnavailable,

@@ -77,8 +77,8 @@ impl ProcessLauncher {
     }
 }
 
-/// Kills the runner and what it started, however the launch ends.
-struct Group(Option<u32>);
+/// Kills a child and what it started, however the launch ends.
+pub struct Group(pub Option<u32>);
 
 impl Drop for Group {
     fn drop(&mut self) {

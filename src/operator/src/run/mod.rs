@@ -1,11 +1,13 @@
 //! The controller's side of a runner: starting one, and answering its calls.
 
 mod launcher;
+mod modules;
 mod progress;
 mod providers;
 mod session;
 
-pub use self::launcher::{Launcher, ProcessLauncher};
+pub use self::launcher::{Group, Launcher, ProcessLauncher};
+pub use self::modules::{Called, Modules};
 pub use self::progress::Progress;
-pub use self::providers::{Choice, Providers};
+pub use self::providers::{Choice, Grants, Providers};
 pub use self::session::Session;

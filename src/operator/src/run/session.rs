@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use loam_fetch::FetchError;
 use loam_model::event::Event;
 use loam_runner::api::controller_server::Controller;
 use loam_runner::api::task::Work;
-use loam_runner::api::{self, Empty, provider_reply};
+use loam_runner::api::{self, Empty, module_reply, provider_reply};
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Result, Status};
 
-use super::{Choice, Progress, Providers};
+use super::{Grants, Modules, Progress};
 use crate::locked;
 use crate::store::Journal;
 
@@ -20,7 +21,9 @@ pub struct Session {
     pub directory: PathBuf,
     /// Taken by the runner's first call.
     pub work: Mutex<Option<Work>>,
-    pub providers: Option<(Arc<Providers>, Arc<Choice>)>,
+    pub providers: Option<Grants>,
+    /// Only a plan has these.
+    pub modules: Option<Modules>,
     /// Only an apply has one.
     pub journal: Option<Arc<Journal>>,
     /// Asks the runner to stop.
@@ -47,16 +50,24 @@ impl Controller for Session {
         &self,
         request: Request<api::ProviderRequest>,
     ) -> Result<Response<api::ProviderReply>> {
-        let (providers, choice) =
-            self.providers.clone().ok_or_else(|| not_for_this_task("providers"))?;
-        let result = match providers.grant(request.into_inner(), choice).await {
+        let providers = self.providers.as_ref().ok_or_else(|| not_for_this_task("providers"))?;
+        let result = match providers.grant(request.into_inner()).await {
             Ok(package) => provider_reply::Result::Package(package),
-            Err(error) => provider_reply::Result::Refusal(api::Refusal {
-                summary: error.summary,
-                detail: error.detail,
-            }),
+            Err(error) => provider_reply::Result::Refusal(refusal(error)),
         };
         Ok(Response::new(api::ProviderReply { result: Some(result) }))
+    }
+
+    async fn get_module(
+        &self,
+        request: Request<api::ModuleRequest>,
+    ) -> Result<Response<api::ModuleReply>> {
+        let modules = self.modules.as_ref().ok_or_else(|| not_for_this_task("modules"))?;
+        let result = match modules.grant(request.into_inner()).await {
+            Ok(module) => module_reply::Result::Module(module),
+            Err(error) => module_reply::Result::Refusal(refusal(error)),
+        };
+        Ok(Response::new(api::ModuleReply { result: Some(result) }))
     }
 
     async fn report(&self, request: Request<api::Events>) -> Result<Response<Empty>> {
@@ -78,6 +89,10 @@ impl Controller for Session {
         *locked(&self.outcome) = Some(request.into_inner());
         Ok(Response::new(Empty {}))
     }
+}
+
+fn refusal(FetchError { summary, detail, .. }: FetchError) -> api::Refusal {
+    api::Refusal { summary, detail }
 }
 
 fn not_for_this_task(what: &str) -> Status {

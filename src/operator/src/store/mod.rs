@@ -46,6 +46,8 @@ pub enum StoreError {
     Api(#[from] kube::Error),
     #[error("{0}")]
     Damaged(String),
+    #[error("{}", .0.to_string().trim_end_matches('.'))]
+    Fetch(#[from] loam_fetch::FetchError),
     #[error("the state is locked")]
     Locked,
     #[error("another controller has taken over the state")]

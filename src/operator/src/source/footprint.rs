@@ -1,0 +1,89 @@
+//! A digest of just those files of a source that a Stack reads.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use loam_runner::api;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// More would not fit a record, so that a Stack with more depends on its whole source.
+const MAX_BYTES: usize = 128 << 10;
+
+/// What a plan read outside the root module's directory, counted from the top of the source.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reads {
+    /// With all that is under them.
+    trees: BTreeSet<String>,
+    /// A file's content, the names in a directory, or that nothing is there.
+    paths: BTreeSet<String>,
+}
+
+impl Reads {
+    pub fn everything() -> Self {
+        Self { trees: [".".to_owned()].into(), ..Self::default() }
+    }
+
+    pub fn reported(api::Reads { trees, paths }: api::Reads) -> Self {
+        if trees.iter().chain(&paths).map(String::len).sum::<usize>() > MAX_BYTES {
+            return Self::everything();
+        }
+        Self { trees: trees.into_iter().collect(), paths: paths.into_iter().collect() }
+    }
+
+    /// `top` is free of links, and `module_dir` is the root module's directory under it.
+    pub fn footprint(&self, top: &Path, module_dir: &str) -> io::Result<String> {
+        let mut walk = Walk { top, hash: Sha256::new(), entered: BTreeSet::new() };
+        let trees = self.trees.iter().map(String::as_str).chain([module_dir]);
+        let mut pending: Vec<_> = trees.map(PathBuf::from).collect();
+        while let Some(path) = pending.pop() {
+            if let Some((dir, names)) = walk.add(&path)?
+                && walk.entered.insert(dir.clone())
+            {
+                pending.extend(names.iter().map(|name| dir.join(name)));
+            }
+        }
+        for path in &self.paths {
+            walk.add(Path::new(path))?;
+        }
+        Ok(hex::encode(walk.hash.finalize()))
+    }
+}
+
+struct Walk<'a> {
+    top: &'a Path,
+    hash: Sha256,
+    /// Links may lead in circles.
+    entered: BTreeSet<PathBuf>,
+}
+
+impl Walk<'_> {
+    /// For a directory, returns its real path and the names in it.
+    fn add(&mut self, path: &Path) -> io::Result<Option<(PathBuf, BTreeSet<PathBuf>)>> {
+        // A runner named the path, so it may lead anywhere.
+        let real = self.top.join(path).canonicalize().unwrap_or_default();
+        let Ok(inner) = real.strip_prefix(self.top) else {
+            self.hash.update(format!("{path:?} is missing\n"));
+            return Ok(None);
+        };
+        let metadata = fs::metadata(&real)?;
+        if metadata.is_dir() {
+            let names = fs::read_dir(&real)?.map(|entry| Ok(entry?.file_name().into()));
+            let names = names.collect::<io::Result<BTreeSet<PathBuf>>>()?;
+            self.hash.update(format!("{path:?} is {inner:?} with {names:?}\n"));
+            return Ok(Some((inner.to_owned(), names)));
+        }
+        let executable = metadata.permissions().mode() & 0o100 != 0;
+        self.hash.update(format!("{path:?} holds {} {executable}\n", metadata.len()));
+        let (mut file, mut buffer) = (File::open(&real)?, [0; 16 << 10]);
+        loop {
+            match file.read(&mut buffer)? {
+                0 => return Ok(None),
+                length => self.hash.update(&buffer[..length]),
+            }
+        }
+    }
+}
