@@ -17,7 +17,7 @@ SCENARIOS := $(PYTHON) e2e/conformance/run-scenarios --mirror "$(LOAM_TESTBED)/p
 SHELL_SCRIPTS := .ci/run e2e/demo e2e/testbed/install e2e/testbed/system-packages
 PYTHON_SCRIPTS := e2e/bench/scaling e2e/conformance/run-expressions e2e/conformance/run-scenarios
 
-.PHONY: build demo demo-stop test test-rust conformance handover lint bench crds testbed
+.PHONY: build demo demo-stop test test-rust conformance handover lint bench bench-sources crds testbed
 .NOTPARALLEL:
 
 build:
@@ -55,6 +55,9 @@ lint: testbed
 bench: testbed
 	$(CARGO) build --locked --release
 	$(PYTHON) e2e/bench/scaling --engine $(TARGET)/release/loam $(if $(TOFU),--peer $(TOOLS)/tofu)
+
+bench-sources: testbed build
+	LOAM_BUILT=1 $(CARGO) test $(ALL) --test e2e -- --ignored --nocapture cluster::sources::benchmark
 
 crds:
 	LOAM_WRITE_CRDS=1 $(CARGO) test --package loam-api crds

@@ -2,10 +2,12 @@
 
 mod approval;
 mod bad_input;
+mod host;
 mod inputs;
 mod outputs;
 mod replan;
 mod restarts;
+mod sources;
 mod state;
 mod story;
 mod support;
