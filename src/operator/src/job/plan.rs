@@ -64,6 +64,11 @@ impl Worker {
 
         let checked_out = self.check_out(self.inputs.pin());
         let Some(checked_out) = self.control.stopping.run_until_cancelled(checked_out).await else {
+            if self.control.stop_reason() == Some(StopReason::Cancelled) {
+                record.runs = attempt.sequence;
+                record.cancel(&attempt.run.name);
+                self.save(&record).await?;
+            }
             return Ok(());
         };
         let (inputs, tree) = checked_out?;
