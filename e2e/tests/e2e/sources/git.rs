@@ -5,9 +5,10 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::time::Duration;
 
-use loam_e2e::registry::Fault;
+use loam_e2e::registry::{Fault, Proxy};
 use loam_e2e::sources::{GitServer, PASSWORD, Repository, USER, basic};
 use loam_e2e::{run, testbed};
+use loam_fetch::Secret;
 use loam_fetch::module::{Login, Source};
 use serde_json::json;
 
@@ -263,6 +264,14 @@ fn an_unknown_authority_is_not_trusted() {
     let mut fetcher = Fetcher::new();
     fetcher.access.http.ca_pem = None;
     fetcher.check_refused(&at(&repository.url, "main"), &["not trusted", "certificate of its CA"]);
+}
+
+#[test]
+fn git_goes_through_the_proxy() {
+    let (server, _repository) = serve("proxied");
+    let (proxy, mut fetcher) = (Proxy::to(&server), Fetcher::new());
+    fetcher.access.http.https_proxy = Some(Secret::new(format!("http://{}", proxy.host())));
+    assert_eq!(fetcher.name(&at("https://registry.test/db.git", "main")).unwrap(), "proxied");
 }
 
 #[test]
