@@ -87,7 +87,7 @@ impl Run<'_> {
         let root_dir = self.unpack(&given, directory)?;
 
         let inputs = variables::collect(&given, &root_dir, &mut self.diagnostics);
-        let provider_settings = variables::provider_settings(&given, &mut self.diagnostics);
+        let provider_settings = variables::provider_settings(&given, &state, &mut self.diagnostics);
         let loader = SourceModules {
             local: LocalModules { root_dir: root_dir.clone() },
             controller: self.controller,

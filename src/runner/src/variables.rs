@@ -1,12 +1,13 @@
 //! Turns a task's variables and provider settings into the engine's.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use loam_engine::Inputs;
 use loam_engine::config::Origin;
-use loam_lang::{Diagnostic, Diagnostics, Marks, Str, Value};
+use loam_lang::{Diagnostic, Diagnostics, Marks, Value};
+use loam_model::plan::ProviderSettings;
+use loam_model::state::State;
 
 use crate::api::{self, variable};
 
@@ -42,12 +43,14 @@ pub fn collect(given: &api::Inputs, root_dir: &Path, diagnostics: &mut Diagnosti
 
 pub fn provider_settings(
     given: &api::Inputs,
+    state: &State,
     diagnostics: &mut Diagnostics,
-) -> BTreeMap<Str, Value> {
+) -> ProviderSettings {
     let settings = given.provider_settings.iter().filter_map(|(name, json)| {
         Some((name.as_str().into(), diagnostics.absorb(from_json(json, "provider", name))?))
     });
-    settings.collect()
+    let stored = state.objects.values().map(|object| object.provider.config.source.clone());
+    ProviderSettings { arguments: settings.collect(), stored: stored.collect() }
 }
 
 fn from_json(json: &str, kind: &str, name: &str) -> Result<Value, Diagnostic> {

@@ -1,12 +1,12 @@
 //! The directory that a command works in, and what the environment says about it.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use loam_engine::config::{LoadOptions, LocalModules};
 use loam_engine::{Configuration, Inputs};
+use loam_model::plan::ProviderSettings;
 
 use super::modules::Modules;
 use super::ui::Ui;
@@ -56,7 +56,7 @@ impl Directory {
             inputs,
             root_dir: &self.root,
             workspace: &self.workspace,
-            provider_settings: BTreeMap::new(),
+            provider_settings: ProviderSettings::default(),
         };
         self.ui.unpack(Configuration::load(modules, options).await)
     }

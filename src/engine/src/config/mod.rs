@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use loam_lang::{Diagnostics, Str, Value};
 use loam_model::address::{ModulePath, ProviderSource};
-use loam_model::plan::{ConfigurationSnapshot, Plan};
+use loam_model::plan::{ConfigurationSnapshot, Plan, ProviderSettings};
 
 pub use self::blocks::*;
 pub use self::inputs::{Inputs, Origin};
@@ -51,8 +51,7 @@ pub struct LoadOptions<'a> {
     pub inputs: &'a Inputs,
     pub root_dir: &'a Path,
     pub workspace: &'a str,
-    /// Objects of arguments for providers that the root module does not configure, by local name.
-    pub provider_settings: BTreeMap<Str, Value>,
+    pub provider_settings: ProviderSettings,
 }
 
 impl Configuration {
@@ -64,7 +63,7 @@ impl Configuration {
         let mut tree = Tree::load(loader, &options).await;
         let required = providers::requirements(&tree.nodes, &mut tree.faults);
         providers::check_calls(&tree.nodes, &mut tree.faults);
-        providers::add_settings(&mut tree, &options.provider_settings);
+        providers::add_settings(&mut tree, &options.provider_settings, &required);
         if tree.faults.has_errors() {
             return (None, distinct(tree.faults));
         }

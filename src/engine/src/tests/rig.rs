@@ -9,7 +9,7 @@ use loam_lang::{Diagnostics, Str, Value};
 use loam_model::address::ProviderSource;
 use loam_model::event::Event;
 use loam_model::journal::JournalEntry;
-use loam_model::plan::{Plan, PlanOptions};
+use loam_model::plan::{Plan, PlanOptions, ProviderSettings};
 use loam_model::state::State;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -44,10 +44,11 @@ impl Rig {
         Self::with(main, Fake::default(), BTreeMap::new()).await
     }
 
-    pub async fn with(main: &str, provider: Fake, provider_settings: BTreeMap<Str, Value>) -> Self {
+    pub async fn with(main: &str, provider: Fake, arguments: BTreeMap<Str, Value>) -> Self {
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join("main.tf"), main).unwrap();
         let (root_dir, inputs) = (dir.path(), &Inputs::default());
+        let provider_settings = ProviderSettings { arguments, ..ProviderSettings::default() };
         let options = LoadOptions { inputs, root_dir, workspace: "default", provider_settings };
         let (config, faults) =
             Configuration::load(&LocalModules { root_dir: root_dir.into() }, options).await;

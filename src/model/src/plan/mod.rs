@@ -78,8 +78,17 @@ pub enum PlanMode {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ConfigurationSnapshot {
     pub modules: BTreeMap<ModulePath, ModuleFiles>,
-    /// Settings for providers that the root module does not configure, by local name.
-    pub provider_settings: BTreeMap<Str, Value>,
+    pub provider_settings: ProviderSettings,
+}
+
+/// For providers that the root module does not configure.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProviderSettings {
+    /// Objects, by local name.
+    pub arguments: BTreeMap<Str, Value>,
+    /// The providers of the objects in state. One that no module uses any more goes by its type,
+    /// and still needs its settings to delete them.
+    pub stored: BTreeSet<ProviderSource>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

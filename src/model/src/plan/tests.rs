@@ -58,7 +58,10 @@ fn sample() -> Plan {
         ephemeral_variables: ["e".into()].into(),
         configuration: ConfigurationSnapshot {
             modules: [(ModulePath::default(), module)].into(),
-            provider_settings: [("t".into(), Value::object([("k", Value::string("v"))]))].into(),
+            provider_settings: ProviderSettings {
+                arguments: [("t".into(), Value::object([("k", Value::string("v"))]))].into(),
+                stored: [ProviderSource::implied("t")].into(),
+            },
         },
         schemas,
         providers: [(

@@ -23,7 +23,7 @@ impl Configuration {
         for object in state.iter().flat_map(|state| state.objects.values()) {
             let stored = &object.provider.config.source;
             requirements
-                .entry(self.successor(stored).unwrap_or_else(|| stored.clone()))
+                .entry(successor(&self.providers, stored).unwrap_or_else(|| stored.clone()))
                 .or_default();
         }
         requirements.retain(|source, _| !source.is_builtin());
@@ -39,16 +39,20 @@ impl Configuration {
     /// configuration names Terraform's.
     pub fn adopt_providers(&self, state: &mut State) {
         for object in state.objects.values_mut() {
-            if let Some(source) = self.successor(&object.provider.config.source) {
+            if let Some(source) = successor(&self.providers, &object.provider.config.source) {
                 Arc::make_mut(object).provider.config.source = source;
             }
         }
     }
+}
 
-    fn successor(&self, stored: &ProviderSource) -> Option<ProviderSource> {
-        (&*stored.host == TERRAFORM_HOST && !self.providers.contains_key(stored))
-            .then(|| ProviderSource { host: ProviderSource::DEFAULT_HOST.into(), ..stored.clone() })
-    }
+/// The provider in OpenTofu's registry that takes over from one that Terraform stored.
+pub(super) fn successor(
+    required: &BTreeMap<ProviderSource, RequiredProvider>,
+    stored: &ProviderSource,
+) -> Option<ProviderSource> {
+    (&*stored.host == TERRAFORM_HOST && !required.contains_key(stored))
+        .then(|| ProviderSource { host: ProviderSource::DEFAULT_HOST.into(), ..stored.clone() })
 }
 
 /// A provider whose functions are called is among these, as it must be in `required_providers`.

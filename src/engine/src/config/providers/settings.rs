@@ -6,19 +6,31 @@ use loam_lang::diagnostic::did_you_mean;
 use loam_lang::syntax::{Attribute, Body, Expr, ExprKind, Name};
 use loam_lang::{Diagnostic, SourceFile, Span, Str, Value};
 use loam_model::address::{ModulePath, ProviderConfigAddr, ProviderSource};
+use loam_model::plan::ProviderSettings;
 
-use crate::config::ProviderBlock;
+use super::requirements::successor;
 use crate::config::decode::implied_provider;
 use crate::config::tree::{Node, Tree};
+use crate::config::{ProviderBlock, RequiredProvider};
 
-pub fn add_settings(tree: &mut Tree, settings: &BTreeMap<Str, Value>) {
+pub fn add_settings(
+    tree: &mut Tree,
+    settings: &ProviderSettings,
+    required: &BTreeMap<ProviderSource, RequiredProvider>,
+) {
     // The module that uses a provider may be one that failed to load.
-    if settings.is_empty() || tree.faults.has_errors() {
+    if settings.arguments.is_empty() || tree.faults.has_errors() {
         return;
     }
-    let sources = local_names(&tree.nodes);
+    let mut sources = local_names(&tree.nodes);
+    for stored in &settings.stored {
+        let source = successor(required, stored).unwrap_or_else(|| stored.clone());
+        if !required.contains_key(&source) {
+            sources.entry(source.name.to_string()).or_insert(source);
+        }
+    }
     let root = &mut tree.nodes[0];
-    for (name, arguments) in settings {
+    for (name, arguments) in &settings.arguments {
         let block = block(name, arguments, &sources, root).map_err(|detail| {
             Diagnostic::error(format!("Invalid settings for provider {name:?}"), detail)
         });

@@ -16,7 +16,7 @@ use super::*;
 fn load_with(
     text: &str,
     inputs: &Inputs,
-    provider_settings: BTreeMap<Str, Value>,
+    arguments: BTreeMap<Str, Value>,
 ) -> (Option<Arc<Configuration>>, Diagnostics) {
     let dir = tempfile::tempdir().unwrap();
     let mut files = vec![("main.tf", String::new())];
@@ -32,6 +32,7 @@ fn load_with(
         fs::write(path, text).unwrap();
     }
     let loader = LocalModules { root_dir: dir.path().into() };
+    let provider_settings = ProviderSettings { arguments, ..ProviderSettings::default() };
     let options =
         LoadOptions { inputs, root_dir: dir.path(), workspace: "test", provider_settings };
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
