@@ -22,6 +22,25 @@ fn unknown_blocks_make_the_whole_attribute_unknown() {
     assert_eq!(objects(&module)[0]["attributes"]["rules"], rules);
 }
 
+#[test]
+fn a_json_plan_describes_the_blocks_as_one_expression() {
+    let main = r#"
+        resource "recorder_item" "a" {
+          name = "a"
+          rules { from = 1 }
+        }
+        resource "recorder_item" "b" {
+          name = "b"
+          rules { to = recorder_item.a.id }
+        }
+    "#;
+    let plan = Recorder::install(Module::new(main), "RECORDER_PROTOCOL=5").plan("");
+    let rules =
+        |n: usize| &plan["configuration"]["root_module"]["resources"][n]["expressions"]["rules"];
+    assert_eq!(*rules(0), json!({"constant_value": [{"from": "1", "to": null}]}));
+    assert_eq!(*rules(1), json!({"references": ["recorder_item.a.id", "recorder_item.a"]}));
+}
+
 fn rules_for(collection: &str) -> Recorder {
     let main = format!(
         r#"

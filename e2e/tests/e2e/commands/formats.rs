@@ -184,8 +184,12 @@ fn relevant_attributes_are_traced_through_modules_blocks_and_keys() {
           input    = [var.text, each.key, local.through, data.cloudinit_config.c]
         }
         output "unchanged" { value = terraform_data.source[6].id }
+        data "cloudinit_config" "unused" {
+          part { content = terraform_data.between.id }
+        }
     "#;
-    let module = Module::new(main).with("m/main.tf", CHILD);
+    let output = r#"output "ids" { value = terraform_data.a[*] }"#;
+    let module = Module::new(main).with("m/main.tf", CHILD).with("m/ids.tf", output);
     module.tofu("init").succeeds();
     let module = module.init();
     module.apply();

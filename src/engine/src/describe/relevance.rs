@@ -7,7 +7,7 @@ use loam_lang::syntax::{Body, Expr, Step, StepKind, Traversal};
 use loam_lang::{Diagnostics, Str};
 use loam_model::address::{InstanceKey, Mode, ModuleInstance, Resource, ResourceAddr};
 use loam_model::json::{Json, Object};
-use loam_model::plan::{Action, Plan, Schemas};
+use loam_model::plan::{Action, Plan, PlanMode, PlanOptions, Schemas};
 use loam_model::schema::{self, Nesting};
 
 use super::expression::{reference, with_nested_blocks};
@@ -22,14 +22,15 @@ pub fn relevant_attributes(config: &Configuration, plan: &Plan) -> Json {
         seen: HashSet::new(),
         found: BTreeSet::new(),
     };
-    let changes = plan.changes.iter().filter(|change| change.action != Action::NoOp);
-    for resource in changes.map(|it| it.address.instance.resource_addr()).collect::<BTreeSet<_>>() {
+    for resource in changing_resources(plan) {
         search.enter_resource(&resource, &[]);
     }
     for (name, _) in plan.outputs.iter().filter(|(_, change)| change.action != Action::NoOp) {
         search.enter_output(&ModuleInstance::default(), name);
     }
-    for (module, names) in &plan.module_outputs {
+    for (module, names) in
+        plan.module_outputs.iter().filter(|_| plan.options.mode != PlanMode::Destroy)
+    {
         for name in names {
             search.enter_output(module, name);
         }
@@ -40,6 +41,15 @@ pub fn relevant_attributes(config: &Configuration, plan: &Plan) -> Json {
     Json::array(search.found.into_iter().map(|(resource, path)| {
         Object::new().field("resource", &resource).json("attribute", Json::verbatim(path))
     }))
+}
+
+/// A full destroy drops every data source from state, which counts too.
+fn changing_resources(plan: &Plan) -> BTreeSet<ResourceAddr> {
+    let PlanOptions { mode, targets, excludes, .. } = &plan.options;
+    let drops_all = *mode == PlanMode::Destroy && targets.is_empty() && excludes.is_empty();
+    let dropped = plan.prior_state.objects.keys().filter(|_| drops_all);
+    let changes = plan.changes.iter().filter(|change| change.action != Action::NoOp);
+    changes.map(|it| &it.address).chain(dropped).map(|it| it.instance.resource_addr()).collect()
 }
 
 /// Follows references back through the configuration. Those that lead nowhere give `None`.
