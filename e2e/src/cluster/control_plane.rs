@@ -92,7 +92,7 @@ fn log_path(directory: &Path, name: &str) -> PathBuf {
 }
 
 /// Holds all the ports at once, so that they differ.
-fn free_ports<const N: usize>() -> [u16; N] {
+pub(super) fn free_ports<const N: usize>() -> [u16; N] {
     [(); N]
         .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
         .map(|listener| listener.local_addr().unwrap().port())

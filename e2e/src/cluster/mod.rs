@@ -3,6 +3,7 @@
 mod control_plane;
 mod controller;
 mod namespace;
+mod services;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use serde_json::json;
 use self::control_plane::ControlPlane;
 pub use self::controller::Controller;
 pub use self::namespace::Namespace;
+pub use self::services::{Moto, Postgres};
 use crate::{Args, Output, Process, Scratch, run, testbed};
 
 /// Where the chart is installed, and so where state lives.
@@ -121,6 +123,16 @@ impl Cluster {
         let path = self.directory().join(format!("{service_account}.{namespace}.kubeconfig"));
         self.write_kubeconfig(&path, self.kubectl(create).succeeds().stdout.trim());
         path
+    }
+
+    /// The administrator's access, as the kubernetes and helm providers read it from their
+    /// environment.
+    pub fn provider_environment(&self) -> serde_json::Value {
+        json!({
+            "KUBE_HOST": self.control_plane.url,
+            "KUBE_TOKEN": self.control_plane.admin_token,
+            "KUBE_CLUSTER_CA_CERT_DATA": fs::read_to_string(self.control_plane.certificate()).unwrap(),
+        })
     }
 
     /// Holds the logs, the kubeconfigs and etcd's data.

@@ -3,6 +3,7 @@
 mod approval;
 mod bad_input;
 mod host;
+mod infrastructure;
 mod inputs;
 mod outputs;
 mod replan;
