@@ -79,14 +79,38 @@ impl Reads {
     }
 }
 
-/// The words that could be paths out of a module's directory.
+/// The parts of a text that could be paths out of a module's directory.
 fn paths_in<'a>(text: &'a str, source: &'a Path) -> impl Iterator<Item = &'a str> {
     let is_in_path = |it: char| it.is_alphanumeric() || "/._-+@~%".contains(it);
-    let words = text.split(move |it| !is_in_path(it));
-    words.filter(move |word| word.contains("../") || Path::new(word).starts_with(source))
+    let leads_out = move |word: &&str| {
+        let climbs = || word.split('/').any(|step| step == "..");
+        (word.contains("..") && climbs())
+            || (word.starts_with('/') && Path::new(word).starts_with(source))
+    };
+    // A path with spaces is a whole string, and one in a command is a word.
+    text.split('"').chain(text.split(move |it| !is_in_path(it))).filter(leads_out)
 }
 
 fn collect_strings<'a>(value: &'a Value, strings: &mut Vec<&'a str>) {
     strings.extend(value.as_str());
     value.children().for_each(|(_, child)| collect_strings(child, strings));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(text: &str, expected: &str) {
+        let found: Vec<_> = paths_in(text, Path::new("/run/source")).collect();
+        assert!(found.contains(&expected), "{found:?}");
+    }
+
+    #[test]
+    fn paths_are_found_in_commands_and_json() {
+        check("cd ./.. && make", "./..");
+        check("sh ${path.module}/../run.sh;", "/../run.sh");
+        check(r#"{"chart":"../my charts/db"}"#, "../my charts/db");
+        check("--values=/run/source/db.yaml", "/run/source/db.yaml");
+        assert_eq!(paths_in("1..2 ... a/b /etc", Path::new("/run/source")).count(), 0);
+    }
 }
