@@ -90,7 +90,7 @@ fn every_kind_of_source_is_accepted() {
         json!({"configMap": {"name": "module"}}),
         json!({"git": {"url": "https://git.example.com/a.git", "ref": "main", "interval": "1m"}}),
         json!({"oci": {"url": "oci://example.com/a", "ref": "1.4.0", "interval": "5m"}}),
-        json!({"registry": {"address": "acme/db/aws", "version": "~> 1.4"}}),
+        json!({"registry": {"address": "acme/db/aws", "version": "~> 1.4", "interval": "5m"}}),
         json!({"flux": {"kind": "OCIRepository", "name": "infra"}}),
     ] {
         let mut read = json!(accepted(json!({"source": source})).spec.source);

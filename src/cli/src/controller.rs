@@ -31,7 +31,8 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { namespace, watch_namespace, cache_dir, cache_mib, metrics_addr, max_runs } = arguments;
+    let Arguments { namespace, watch_namespace, cache_dir, cache_mib, metrics_addr, max_runs } =
+        arguments;
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("loam=info"));
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
     log.with_writer(std::io::stderr).init();
@@ -48,7 +49,14 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<()> {
             _ = interrupt.recv() => {}
         }
     };
-    let settings =
-        Settings { namespace, watch_namespace, cache_dir, cache_mib, metrics_addr, program, max_runs };
+    let settings = Settings {
+        namespace,
+        watch_namespace,
+        cache_dir,
+        cache_mib,
+        metrics_addr,
+        program,
+        max_runs,
+    };
     Ok(loam_operator::run(settings, stop).await?)
 }
