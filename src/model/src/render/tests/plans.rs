@@ -12,7 +12,7 @@ use crate::state::State;
 fn plan_of(changes: Vec<ResourceChange>) -> Plan {
     Plan {
         timestamp: Default::default(),
-        module_outputs: BTreeMap::new(),
+        module_outputs: [].into(),
         workspace: "default".into(),
         options: Default::default(),
         prior_state: State::empty(),
