@@ -108,7 +108,7 @@ impl Registries {
         };
         let detail = format!(
             "{host} {cause} ({}). Put a valid one in a credentials block of the CLI configuration, \
-             or in the host's TF_TOKEN_ variable.",
+             or in the host's TF_TOKEN_ variable; for a Stack, in its source's Secret.",
             reply.status
         );
         Err(FetchError::new("Access denied", detail))

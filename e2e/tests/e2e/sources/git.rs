@@ -282,6 +282,11 @@ fn a_busy_server_is_asked_again_and_a_silent_one_is_left() {
     server.fail("git-upload-pack", 1, Fault::status(503));
     assert_eq!(fetcher.name(&main).unwrap(), "patient");
 
+    for broken in [Fault::Cut, Fault::status(408)] {
+        server.fail("info/refs", 1, broken);
+        assert_eq!(fetcher.name(&main).unwrap(), "patient");
+    }
+
     server.fail("", usize::MAX, Fault::status(500));
     assert!(fetcher.check_refused(&main, &["not available", "500", "try again later"]).transient);
     server.recover();

@@ -208,7 +208,9 @@ fn unreachable(url: &Url, error: &(dyn Error + 'static)) -> FetchError {
     match cause.downcast_ref() {
         Some(rustls::Error::InvalidCertificate(_)) => FetchError::new(
             "Server is not trusted",
-            failure + " If a private authority signed its certificate, name that in SSL_CERT_FILE.",
+            failure
+                + " If a private authority signed its certificate, name that in SSL_CERT_FILE, \
+                       or put it in the ca.crt key of a Stack's source Secret.",
         ),
         _ => FetchError::transient(
             "Server cannot be reached",

@@ -36,8 +36,8 @@ impl Worker {
             Some(Ok(supplies)) => supplies,
             // The plan is not spent, and waits for the next try.
             Some(Err((_, error))) if error.transient => return Err(error.into()),
-            Some(Err((what, _))) => {
-                let why = format!("{what} changed or can no longer be fetched");
+            Some(Err((what, error))) => {
+                let why = format!("{what} changed or can no longer be fetched ({})", error.summary);
                 return self.supersede(&mut run, &stored, &why).await;
             }
         };

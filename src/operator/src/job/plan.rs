@@ -88,7 +88,8 @@ impl Worker {
             record.providers =
                 pins.map(|(name, pin)| (name.clone(), pin.version.clone())).collect();
         }
-        self.note_source(&mut record, &mut ending, tree).await?;
+        self.note_source(&mut record, &mut ending, tree, is_partial(&attempt.order.options))
+            .await?;
         record.basis = Some(Basis {
             inputs: self.inputs.digest_at(record.source.as_ref(), &record.ephemeral),
             credentials: self.inputs.credentials(),
@@ -107,12 +108,17 @@ impl Worker {
         record: &mut Record,
         ending: &mut Ending,
         tree: Option<Tree>,
+        is_partial: bool,
     ) -> Result<()> {
         record.modules = std::mem::take(&mut ending.modules);
         record.source = self.inputs.pin().cloned();
-        record.reads = Reads::default();
+        let earlier = std::mem::take(&mut record.reads);
         if let Some((pin, tree)) = record.source.as_mut().zip(tree) {
             record.reads = ending.reads.take().map_or_else(Reads::everything, Reads::reported);
+            // What a partial plan did not evaluate still reads its files.
+            if is_partial {
+                record.reads.add(earlier);
+            }
             pin.footprint = source::footprint(tree, pin.path.clone(), record.reads.clone()).await?;
         }
         Ok(())

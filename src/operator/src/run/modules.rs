@@ -52,9 +52,9 @@ impl Modules {
             return Err(FetchError::new("Invalid module request", detail));
         };
         let tree = self.tree(address.source, request.key).await;
-        locked(&self.seen).has_failed |= tree.is_err();
-        let tree = tree?;
-        let subdir = tree.module_dir(&address.subdir)?;
+        let found = tree.and_then(|tree| Ok((tree.module_dir(&address.subdir)?, tree)));
+        locked(&self.seen).has_failed |= found.is_err();
+        let (subdir, tree) = found?;
         Ok(api::Module { directory: tree.root.to_string_lossy().into_owned(), subdir })
     }
 

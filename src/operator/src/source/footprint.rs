@@ -34,6 +34,11 @@ impl Reads {
         Self { trees: trees.into_iter().collect(), paths: paths.into_iter().collect() }
     }
 
+    pub fn add(&mut self, other: Self) {
+        self.trees.extend(other.trees);
+        self.paths.extend(other.paths);
+    }
+
     /// `top` is free of links, and `module_dir` is the root module's directory under it.
     pub fn footprint(&self, top: &Path, module_dir: &str) -> io::Result<String> {
         let mut walk = Walk { top, hash: Sha256::new(), entered: BTreeSet::new() };

@@ -175,3 +175,25 @@ fn a_stack_cannot_name_a_path_on_the_controller() {
     team.deploy_from(git_source(&repository, "1h"), json!({}));
     team.says("SourceUnavailable", "leads out of the package");
 }
+
+#[test]
+fn a_file_still_counts_after_a_plan_that_did_not_read_it() {
+    let team = Team::new("git-partial");
+    let server = private_git(&team);
+    let repository = server.repository("infra");
+    let main = r#"
+        resource "terraform_data" "a" { input = file("${format("%s%s", ".", ".")}/data") }
+        output "always_changes" { value = uuid() }
+    "#;
+    repository.commit(&[("app/main.tf", main), ("data", "one")]);
+    team.deploy_from(at("app", git_source(&repository, "1s")), json!({}));
+    let first = team.plan();
+    team.converge();
+
+    team.annotate("stack/app", "loam.dev/replan-options", r#"{"refreshOnly":true}"#);
+    team.replan("refresh");
+    let refresh = team.plan_after(&first);
+    team.converge();
+    repository.commit(&[("data", "two")]);
+    assert_eq!(changes(&team.plan_after(&refresh)), "update terraform_data.a");
+}
