@@ -52,6 +52,12 @@ impl CheckLog {
         known.failures.extend(failure);
     }
 
+    fn has_failed(&self, object: &str, instance: &str) -> bool {
+        let results = self.0.lock();
+        let known = results.get(object).and_then(|result| result.instances.get(instance));
+        known.is_some_and(|known| known.status == CheckStatus::Fail)
+    }
+
     pub fn results(&self) -> CheckResults {
         let mut results = self.0.lock().clone();
         for result in results.values_mut() {
@@ -82,6 +88,10 @@ impl Evaluator {
         let assertions = &self.program().module(module).checks[name].assertions;
         let own_name = &format!("check.{name}");
         let each = self.in_each_instance(module, |frame| async move {
+            // Where the check's data source could not be read, there is nothing to assert.
+            if self.checks.has_failed(&frame.block_address(own_name), &frame.address_of(own_name)) {
+                return Ok(());
+            }
             frame.conditions(assertions, Rule::Assertion, own_name).await
         });
         each.await.map(drop)
@@ -95,11 +105,16 @@ impl Frame<'_> {
         if module.is_root() { own_name.into() } else { format!("{module}.{own_name}") }
     }
 
-    /// Records a verdict on something like `var.a` or `null_resource.a[0]`.
-    pub(super) fn record(&self, own_name: &str, status: CheckStatus, failure: Option<String>) {
+    /// `module.m.null_resource.a` for `null_resource.a[0]`.
+    fn block_address(&self, own_name: &str) -> String {
         let block = own_name.split_once('[').map_or(own_name, |(block, _)| block);
         let path = &self.evaluator.program().module(self.module).path;
-        let object = if path.is_root() { block.into() } else { format!("{path}.{block}") };
-        self.evaluator.checks.record(&object, self.address_of(own_name), status, failure);
+        if path.is_root() { block.into() } else { format!("{path}.{block}") }
+    }
+
+    /// Records a verdict on something like `var.a` or `null_resource.a[0]`.
+    pub(super) fn record(&self, own_name: &str, status: CheckStatus, failure: Option<String>) {
+        let (block, instance) = (self.block_address(own_name), self.address_of(own_name));
+        self.evaluator.checks.record(&block, instance, status, failure);
     }
 }
