@@ -162,7 +162,7 @@ async fn instances_share_what_does_not_depend_on_them_and_nothing_else() {
         }
         resource "fake_item" "b" {
           count = 3
-          input = join("", [for it in fake_item.a[*].input : upper("${it}x") if it != "${count.index}"])
+          input = join("", [for it in fake_item.a[*].input : upper("${it}x") if it != tostring(count.index)])
         }
         resource "fake_item" "c" {
           count = 3

@@ -146,12 +146,21 @@ impl Cache {
             let lock = lock_shared(&made.join("size"))?;
             lock.sync_all()?;
             fs::create_dir_all(self.root.join("entries"))?;
-            // This fails where another key has just brought the same files, which serve as well.
-            let moved = fs::rename(made, self.root.join("entries").join(&address));
-            self.open(&address, &staging.note).map_err(|error| moved.err().unwrap_or(error))
+            self.move_in(made, &address, &staging.note)
         })?;
         write_text(&self.root.join("keys"), name, &format!("{address}\n{}", staging.note))?;
         Ok(entry)
+    }
+
+    /// Another key may have just brought the same files, which serve as well, unless they are
+    /// evicted before they can be opened.
+    fn move_in(&self, made: &Path, address: &str, note: &str) -> io::Result<Entry> {
+        const RETRIES: usize = 20;
+        let attempt = || {
+            let moved = fs::rename(made, self.root.join("entries").join(address));
+            self.open(address, note).map_err(|error| moved.err().unwrap_or(error))
+        };
+        (0..RETRIES).find_map(|_| attempt().ok()).map_or_else(attempt, Ok)
     }
 
     fn fault(&self, error: &io::Error) -> FetchError {
