@@ -89,7 +89,8 @@ fn an_interrupt_ends_a_download() {
     let module = user_of(&registry);
     let mut running = module.start_loam("init");
     eventually("the download", || registry.requests(".zip").pop().ok_or("none".into()));
-    running.process.signal("INT");
+    // Not SIGINT, which a shell leaves ignored in what it runs in the background.
+    running.process.signal("TERM");
     assert_ne!(running.finish().code, Some(0));
     assert_eq!(downloads(&registry), 1);
 }
